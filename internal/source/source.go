@@ -1,0 +1,88 @@
+// Package source says where a query's rows come from.
+//
+// A source opens with the needed columns into numbered splits, which workers
+// read themselves, so decoding runs on every core. The input order is the
+// order of the splits, then the order of the rows within each.
+package source
+
+import (
+	"context"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow/go/v17/arrow/scalar"
+)
+
+// UnknownRows is the size of a source that cannot tell it before it is read.
+const UnknownRows = -1
+
+// A Source is a table that can be scanned.
+type Source interface {
+	Schema() *arrow.Schema
+	// Rows is the number of rows, perhaps estimated, or UnknownRows.
+	Rows() int64
+	Open(ctx context.Context, req Request) (Scan, error)
+}
+
+// A Provider is an array.RecordReader that can also be read by splits. The
+// engine prefers the Source to the reader's own methods.
+type Provider interface {
+	Source() Source
+}
+
+// A Request says what a query needs from a source.
+type Request struct {
+	// Columns are indices into the source's schema. Batches hold exactly these
+	// columns, in this order; with none, they still count their rows.
+	Columns []int
+	// Bounds all hold for every row that the query keeps. A source may skip
+	// rows that fail one, and need not: the engine filters again.
+	Bounds    []Bound
+	Allocator memory.Allocator
+	Threads   int
+	// MemoryLimit is the engine's limit in bytes, or 0, for sizing buffers.
+	MemoryLimit int64
+}
+
+// A Comparison relates a column to the values of a Bound.
+type Comparison uint8
+
+// The comparisons. They order values as expressions do: NaN is above every
+// number and the zeros are equal.
+const (
+	OneOf Comparison = iota
+	Less
+	LessOrEqual
+	Greater
+	GreaterOrEqual
+	IsNull
+	IsNotNull
+)
+
+// A Bound is a simple condition on one column.
+type Bound struct {
+	Column int // an index into the source's schema
+	Op     Comparison
+	// Values are not null and have the column's type, without any dictionary
+	// encoding. OneOf has any number, the null tests none, the others one.
+	Values []scalar.Scalar
+}
+
+// A Scan is an opened source. Its methods other than Close are safe for
+// concurrent use.
+type Scan interface {
+	Splits() int
+	// Split opens split i. Each is opened at most once, in ascending order.
+	Split(ctx context.Context, i int) (Split, error)
+	Close() error
+}
+
+// A Split yields batches in input order. Calls never overlap, but may come
+// from different goroutines.
+type Split interface {
+	// Next returns a batch that the caller releases, or io.EOF after the last.
+	// A column may arrive dictionary-encoded or plain, whatever the schema
+	// says, as long as its values have the schema's type.
+	Next() (arrow.Record, error)
+	Close() error
+}
