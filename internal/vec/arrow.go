@@ -1,0 +1,201 @@
+package vec
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+// The NaNs of results: positive and quiet, with no payload.
+const (
+	NaN64 = 0x7ff8000000000000
+	NaN32 = 0x7fc00000
+)
+
+// ToRecord copies vectors of the given length into a record.
+func ToRecord(mem memory.Allocator, schema *arrow.Schema, columns []*Vector, rows int) arrow.Record {
+	arrays := make([]arrow.Array, len(columns))
+	for i, v := range columns {
+		arrays[i] = ToArrow(mem, v)
+		defer arrays[i].Release()
+	}
+	return array.NewRecord(schema, arrays, int64(rows))
+}
+
+// ToArrow copies v into an array of its Type. Equal values give equal bytes:
+// every NaN becomes the positive quiet one, and fixed-width nulls hide zeros.
+func ToArrow(mem memory.Allocator, v *Vector) arrow.Array {
+	data := toData(mem, v)
+	defer data.Release()
+	return array.MakeFromData(data)
+}
+
+// An arrayParts collects the buffers and children of one array.
+type arrayParts struct {
+	mem      memory.Allocator
+	buffers  []*memory.Buffer
+	children []arrow.ArrayData
+}
+
+func toData(mem memory.Allocator, v *Vector) arrow.ArrayData {
+	if v.Dict != nil {
+		v = new(Buffer).Flatten(v)
+	}
+	parts := arrayParts{mem: mem, buffers: make([]*memory.Buffer, 0, 3)}
+	defer parts.release()
+	nulls := v.Nulls()
+	if nulls == 0 || v.Kind == Null {
+		parts.buffers = append(parts.buffers, nil)
+	} else {
+		copy(parts.add((v.Len+7)/8), Cast[byte](v.Valid))
+	}
+	switch layout := Storage(v.Type); v.Kind {
+	case Null:
+	case Bool:
+		parts.addBools(v)
+	case Bytes:
+		parts.addBytes(v, layout)
+	case List:
+		parts.addList(v, layout.ID())
+	case FixedList, Struct:
+		for _, child := range v.Children {
+			parts.children = append(parts.children, toData(mem, child))
+		}
+	default:
+		parts.addFixed(v, layout)
+	}
+	return array.NewData(v.Type, v.Len, parts.buffers, parts.children, nulls, 0)
+}
+
+func (p *arrayParts) add(size int) []byte {
+	buffer := memory.NewResizableBuffer(p.mem)
+	buffer.Resize(size)
+	p.buffers = append(p.buffers, buffer)
+	return buffer.Bytes()
+}
+
+func (p *arrayParts) release() {
+	for _, buffer := range p.buffers {
+		if buffer != nil {
+			buffer.Release()
+		}
+	}
+	for _, child := range p.children {
+		child.Release()
+	}
+}
+
+func (p *arrayParts) addBools(v *Vector) {
+	out := p.add((v.Len + 7) / 8)
+	clear(out)
+	for i, value := range v.Data[:v.Len] {
+		if !v.IsNull(i) {
+			out[i>>3] |= value << (i & 7)
+		}
+	}
+}
+
+func (p *arrayParts) addFixed(v *Vector, layout arrow.DataType) {
+	width := layout.(arrow.FixedWidthDataType).Bytes()
+	out := p.add(v.Len * width)
+	switch layout.ID() {
+	case arrow.INT8, arrow.UINT8:
+		Convert(out, Values[int32](v))
+	case arrow.INT16, arrow.UINT16:
+		Convert(Cast[uint16](out), Values[int32](v))
+	case arrow.UINT32:
+		Convert(Cast[uint32](out), Values[int64](v))
+	case arrow.FLOAT16:
+		halves := Cast[uint16](out)
+		for i, f := range Values[float32](v) {
+			halves[i] = floatToHalf(f)
+		}
+	case arrow.FLOAT32:
+		copyFloats(Cast[float32](out), Values[float32](v), math.Float32frombits(NaN32))
+	case arrow.FLOAT64:
+		copyFloats(Cast[float64](out), Values[float64](v), math.Float64frombits(NaN64))
+	default:
+		copy(out, v.Data)
+	}
+	for i := range v.Valid.Unset(v.Len) {
+		clear(out[i*width : (i+1)*width])
+	}
+}
+
+func copyFloats[T float32 | float64](dst, src []T, nan T) {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		if x != x {
+			x = nan
+		}
+		dst[i] = x
+	}
+}
+
+func (p *arrayParts) addOffsets(v *Vector, large bool) {
+	if large {
+		rebase(Cast[int64](p.add(8*(v.Len+1))), v.Offsets)
+	} else {
+		rebase(Cast[int32](p.add(4*(v.Len+1))), v.Offsets)
+	}
+}
+
+func rebase[T int32 | int64](dst []T, offsets []int32) {
+	first := offsets[0]
+	for i, at := range offsets[:len(dst)] {
+		dst[i] = T(at - first)
+	}
+}
+
+func (p *arrayParts) addBytes(v *Vector, layout arrow.DataType) {
+	switch layout.ID() {
+	case arrow.FIXED_SIZE_BINARY:
+		width := layout.(*arrow.FixedSizeBinaryType).ByteWidth
+		out := p.add(v.Len * width)
+		clear(out)
+		for i := range v.Len {
+			if !v.IsNull(i) {
+				copy(out[i*width:(i+1)*width], v.Bytes(i))
+			}
+		}
+		return
+	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
+		p.addViews(v)
+	default:
+		p.addOffsets(v, layout.ID() == arrow.LARGE_STRING || layout.ID() == arrow.LARGE_BINARY)
+	}
+	bytes := v.Data[v.Offsets[0]:v.Offsets[v.Len]]
+	copy(p.add(len(bytes)), bytes)
+}
+
+// addViews writes views into one data buffer that holds all of v's bytes.
+func (p *arrayParts) addViews(v *Vector) {
+	out := p.add(v.Len * viewSize)
+	clear(out)
+	for i := range v.Len {
+		if v.IsNull(i) {
+			continue
+		}
+		view, value := out[i*viewSize:][:viewSize], v.Bytes(i)
+		binary.LittleEndian.PutUint32(view, uint32(len(value)))
+		copy(view[4:], value)
+		if len(value) > viewInline {
+			binary.LittleEndian.PutUint32(view[8:], 0)
+			binary.LittleEndian.PutUint32(view[12:], uint32(v.Offsets[i]-v.Offsets[0]))
+		}
+	}
+}
+
+func (p *arrayParts) addList(v *Vector, id arrow.Type) {
+	p.addOffsets(v, id == arrow.LARGE_LIST)
+	elements := v.Children[0]
+	if lo, hi := int(v.Offsets[0]), int(v.Offsets[v.Len]); hi-lo != elements.Len {
+		used := NewBuffer(elements.Type)
+		used.AppendRange(elements, lo, hi)
+		elements = &used.Vector
+	}
+	p.children = append(p.children, toData(p.mem, elements))
+}
