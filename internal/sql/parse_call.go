@@ -1,0 +1,143 @@
+package sql
+
+import "strings"
+
+func (p *parser) columnOrCall() *Expr {
+	name := p.next().text
+	if !p.accept("(") {
+		return New(Column, name)
+	}
+	distinct := p.accept("DISTINCT")
+	if !distinct {
+		p.acceptAll()
+	}
+	var args []*Expr
+	if distinct || !p.tok.is(")") {
+		args = commaList(p, (*parser).argument)
+	}
+	if p.tok.is("ORDER") {
+		p.fail("ORDER BY inside an aggregate is not supported; order the rows in a subquery")
+	}
+	p.expect(")")
+	var filter *Expr
+	if p.acceptPair("FILTER", "(") {
+		p.accept("WHERE")
+		filter = p.expr()
+		p.expect(")")
+	}
+	switch {
+	case p.tok.is("OVER"):
+		p.fail("window functions (OVER) are not supported")
+	case p.tok.is("WITHIN"):
+		p.fail("WITHIN GROUP is not supported; write quantile(x, q)")
+	}
+	return p.checked(NewCall(name, args, distinct, filter))
+}
+
+func (p *parser) argument() *Expr {
+	if p.accept("*") {
+		return New(Star, "")
+	}
+	if p.atName() {
+		if arrow := p.peek(); arrow.is("=>") || arrow.is(":=") {
+			name := strings.ToLower(p.next().text)
+			p.next()
+			return p.node(Named, name, p.expr())
+		}
+	}
+	return p.expr()
+}
+
+// hasSpecialSyntax reports whether the parser may read name(...) as something
+// other than a plain call, when the name has no quotes.
+func hasSpecialSyntax(name string) bool {
+	switch name {
+	case "cast", "try_cast", "extract", "interval", "rollup", "cube", "on":
+		return true
+	}
+	return false
+}
+
+// specialCall parses the calls that have keywords among their arguments. For
+// any other it takes nothing and returns nil.
+func (p *parser) specialCall() *Expr {
+	var e *Expr
+	switch {
+	case p.acceptPair("CAST", "("):
+		e = p.cast(Cast)
+	case p.acceptPair("TRY_CAST", "("):
+		e = p.cast(TryCast)
+	case p.acceptPair("EXTRACT", "("):
+		if p.tok.kind != wordToken && p.tok.kind != stringToken {
+			p.expected("a part of a date, such as YEAR")
+		}
+		part := New(String, strings.ToLower(p.next().text))
+		p.expect("FROM")
+		e = p.call("date_part", part, p.expr())
+	case p.tok.is("SUBSTRING") && p.argumentsHave("FROM"):
+		e = p.substring()
+	case p.tok.is("TRIM") && p.argumentsHave("FROM"):
+		e = p.trim()
+	default:
+		return nil
+	}
+	p.expect(")")
+	return e
+}
+
+// argumentsHave looks ahead for a keyword directly inside the call in hand.
+func (p *parser) argumentsHave(keyword string) bool {
+	open, afterDistinct := 0, false
+	for t := scan(p.src, p.tok.end); t.kind != endToken && open <= 2*MaxDepth; t = scan(p.src, t.end) {
+		switch {
+		case t.is("("), t.is("["):
+			open++
+		case t.is(")"), t.is("]"):
+			open--
+		}
+		if open == 0 || open == 1 && t.is(",") {
+			break
+		}
+		if open == 1 && t.is(keyword) && !afterDistinct {
+			return true
+		}
+		afterDistinct = t.is("DISTINCT")
+	}
+	return false
+}
+
+func (p *parser) cast(kind Kind) *Expr {
+	operand := p.expr()
+	p.expect("AS")
+	return p.node(kind, p.typeName(), operand)
+}
+
+// substring parses SUBSTRING(s FROM start [FOR length].
+func (p *parser) substring() *Expr {
+	p.acceptPair("SUBSTRING", "(")
+	args := []*Expr{p.expr()}
+	p.expect("FROM")
+	if args = append(args, p.expr()); p.accept("FOR") {
+		args = append(args, p.expr())
+	}
+	return p.call("substring", args...)
+}
+
+// trim parses TRIM([BOTH | LEADING | TRAILING] [characters] FROM s.
+func (p *parser) trim() *Expr {
+	p.acceptPair("TRIM", "(")
+	name := "trim"
+	switch {
+	case p.accept("BOTH"):
+	case p.accept("LEADING"):
+		name = "ltrim"
+	case p.accept("TRAILING"):
+		name = "rtrim"
+	}
+	if p.accept("FROM") {
+		return p.call(name, p.expr())
+	}
+	characters := p.expr()
+	p.expect("FROM")
+	return p.call(name, p.expr(), characters)
+}

@@ -1,0 +1,318 @@
+package sql
+
+import (
+	"strconv"
+	"strings"
+)
+
+// String returns the expression as SQL that parses to an equal tree.
+func (e *Expr) String() string {
+	var w printer
+	w.Grow(32)
+	w.expr(e, 0)
+	return w.String()
+}
+
+// String returns the query as SQL that parses to an equal query.
+func (s *Select) String() string {
+	var w printer
+	w.query(s)
+	return w.String()
+}
+
+// String returns the entry as it stands in a select list.
+func (item Item) String() string {
+	var w printer
+	w.item(item)
+	return w.String()
+}
+
+// String returns the entry as it stands after ORDER BY.
+func (o Order) String() string {
+	var w printer
+	w.order(o)
+	return w.String()
+}
+
+// QuoteName returns a name as SQL spells it, in quotes if it needs them.
+func QuoteName(name string) string {
+	if isBare(name) {
+		return name
+	}
+	return quote(name, `"`)
+}
+
+func quote(text, mark string) string {
+	return mark + strings.ReplaceAll(text, mark, mark+mark) + mark
+}
+
+func isBare(name string) bool {
+	return name != "" && isLetter(name[0]) && span(name, 0, isWordByte) == len(name) &&
+		reservationOf(name) != reserved && !strings.HasPrefix(name, byteOrderMark)
+}
+
+type printer struct{ strings.Builder }
+
+func (w *printer) put(parts ...string) {
+	for _, part := range parts {
+		w.WriteString(part)
+	}
+}
+
+func printList[T any](w *printer, keyword string, list []T, each func(*printer, T)) {
+	for _, entry := range list {
+		w.put(keyword)
+		each(w, entry)
+		keyword = ", "
+	}
+}
+
+func (w *printer) query(s *Select) {
+	w.put("SELECT")
+	if s.Distinct {
+		w.put(" DISTINCT")
+	}
+	printList(w, " ", s.Items, (*printer).item)
+	w.table(s.From)
+	w.clause(" WHERE ", s.Where)
+	if s.GroupByAll {
+		w.put(" GROUP BY ALL")
+	}
+	printList(w, " GROUP BY ", s.GroupBy, (*printer).whole)
+	w.clause(" HAVING ", s.Having)
+	printList(w, " ORDER BY ", s.OrderBy, (*printer).order)
+	w.clause(" LIMIT ", s.Limit)
+	w.clause(" OFFSET ", s.Offset)
+}
+
+func (w *printer) clause(keyword string, e *Expr) {
+	if e != nil {
+		w.put(keyword)
+		w.whole(e)
+	}
+}
+
+func (w *printer) item(item Item) {
+	w.whole(item.Expr)
+	w.alias(item.Alias)
+}
+
+func (w *printer) alias(name string) {
+	if name != "" {
+		w.put(" AS ", QuoteName(name))
+	}
+}
+
+func (w *printer) table(t Table) {
+	switch {
+	case t.Query != nil:
+		w.put(" FROM (")
+		w.query(t.Query)
+		w.put(")")
+	case isBare(t.Name):
+		w.put(" FROM ", t.Name)
+	case t.Name != "":
+		w.put(" FROM ", quote(t.Name, "'"))
+	}
+	w.alias(t.Alias)
+}
+
+func (w *printer) order(o Order) {
+	if o.Expr.Kind == Star {
+		w.put("ALL")
+	} else {
+		w.whole(o.Expr)
+	}
+	if o.Descending {
+		w.put(" DESC")
+	}
+	if o.NullsFirst {
+		w.put(" NULLS FIRST")
+	}
+}
+
+func (w *printer) whole(e *Expr) { w.expr(e, 0) }
+
+func (w *printer) list(open string, list []*Expr, closing string) {
+	w.put(open)
+	printList(w, "", list, (*printer).whole)
+	w.put(closing)
+}
+
+// negatable reports whether NOT can stand inside e, as in x NOT IN (...).
+func negatable(e *Expr) bool {
+	prec := e.precedence()
+	return e.Kind != Not && (prec == precIs || prec == precMatch)
+}
+
+func (e *Expr) precedence() precedence {
+	switch e.Kind {
+	case Or:
+		return precOr
+	case And:
+		return precAnd
+	case Not:
+		if e.Args[0].Kind != Not && negatable(e.Args[0]) {
+			return e.Args[0].precedence()
+		}
+		return precNot
+	case IsNull:
+		return precIs
+	case In, Between:
+		return precMatch
+	case Binary:
+		return binaryPrecedence(e.Name)
+	case Neg, Number, Interval: // none of these can be followed by a field or an index
+		return precSign
+	}
+	return precPostfix
+}
+
+// expr prints e, in parentheses unless it binds more tightly than floor.
+func (w *printer) expr(e *Expr, floor precedence) {
+	switch prec := e.precedence(); {
+	case prec <= floor:
+		w.list("(", []*Expr{e}, ")")
+	case prec >= precSign:
+		w.operand(e)
+	case e.Kind == Not && prec != precNot:
+		w.operator(e.Args[0], " NOT")
+	default:
+		w.operator(e, "")
+	}
+}
+
+func (w *printer) operator(e *Expr, not string) {
+	prec := e.precedence()
+	if e.Kind == Not {
+		w.put("NOT ")
+		w.expr(e.Args[0], precNot)
+		return
+	}
+	if prec >= precConcat { // these associate to the left
+		w.expr(e.Args[0], prec-1)
+	} else {
+		w.expr(e.Args[0], prec)
+	}
+	after := func(word string, operand *Expr) {
+		w.put(" ", word, " ")
+		w.expr(operand, prec)
+	}
+	switch {
+	case e.Kind == And || e.Kind == Or:
+		word := "AND"
+		if e.Kind == Or {
+			word = "OR"
+		}
+		for _, term := range e.Args[1:] {
+			after(word, term)
+		}
+	case e.Kind == IsNull:
+		w.put(" IS", not, " NULL")
+	case e.Kind == In:
+		w.put(not)
+		w.list(" IN (", e.Args[1:], ")")
+	case e.Kind == Between:
+		w.put(not)
+		after("BETWEEN", e.Args[1])
+		after("AND", e.Args[2])
+	case e.Name == DistinctFrom:
+		w.put(" IS", not)
+		after("DISTINCT FROM", e.Args[1])
+	default:
+		w.put(not)
+		if after(e.Name, e.Args[1]); len(e.Args) > 2 {
+			after("ESCAPE", e.Args[2])
+		}
+	}
+}
+
+func (w *printer) operand(e *Expr) {
+	switch e.Kind {
+	case Invalid:
+		w.put("<invalid: ", quote(e.Name, "'"), ">")
+	case Column:
+		w.put(QuoteName(e.Name))
+	case Star:
+		if e.Name != "" {
+			w.put(QuoteName(e.Name), ".")
+		}
+		w.put("*")
+	case Field:
+		w.expr(e.Args[0], precSign)
+		w.put(".", QuoteName(e.Name))
+	case Index:
+		w.expr(e.Args[0], precSign)
+		w.list("[", e.Args[1:], "]")
+	case Null:
+		w.put("NULL")
+	case Bool, Number:
+		w.put(e.Name)
+	case String:
+		w.put(quote(e.Name, "'"))
+	case Interval:
+		w.put("INTERVAL ", quote(e.Name, "'"))
+	case Param:
+		w.put("$", strconv.Itoa(int(e.Params)))
+	case List:
+		w.list("[", e.Args, "]")
+	case Tuple:
+		w.list("(", e.Args, ")")
+	case Grouping:
+		w.list(e.Name+" (", e.Args, ")")
+	case Named:
+		w.put(QuoteName(e.Name), " => ")
+		w.whole(e.Args[0])
+	case Neg:
+		w.put("-")
+		w.expr(e.Args[0], precSign)
+	case Call:
+		w.call(e)
+	case Cast, TryCast:
+		w.cast(e)
+	case Case:
+		w.caseExpr(e.Args)
+	}
+}
+
+func (w *printer) call(e *Expr) {
+	switch {
+	case e.Name == "all":
+		w.put(e.Name)
+	case hasSpecialSyntax(e.Name):
+		w.put(quote(e.Name, `"`))
+	default:
+		w.put(QuoteName(e.Name))
+	}
+	if w.put("("); e.Distinct {
+		w.put("DISTINCT ")
+	}
+	w.list("", e.Args, ")")
+	if e.Filter != nil {
+		w.clause(" FILTER (WHERE ", e.Filter)
+		w.put(")")
+	}
+}
+
+func (w *printer) cast(e *Expr) {
+	if e.Kind == TryCast {
+		w.put("TRY_")
+	} else if e.Args[0].Kind == String && (e.Name == "DATE" || strings.HasPrefix(e.Name, "TIME")) {
+		w.clause(e.Name+" ", e.Args[0])
+		return
+	}
+	w.clause("CAST(", e.Args[0])
+	w.put(" AS ", e.Name, ")")
+}
+
+func (w *printer) caseExpr(args []*Expr) {
+	w.put("CASE")
+	for ; len(args) >= 2; args = args[2:] {
+		w.clause(" WHEN ", args[0])
+		w.clause(" THEN ", args[1])
+	}
+	if len(args) == 1 {
+		w.clause(" ELSE ", args[0])
+	}
+	w.put(" END")
+}
