@@ -1,0 +1,181 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	// bufferAlign lets any buffer be bound as an array of vec4<u32>, and keeps
+	// empty ones away from the binding, which aborts on them.
+	bufferAlign = 16
+	// maxIdleScratch bounds the released scratch buffers kept for reuse.
+	maxIdleScratch = 256 << 20
+)
+
+type usage uint8
+
+const (
+	usageStorage usage = iota
+	usageUniform
+	usageStaging
+	usageReadback
+)
+
+// A Buffer is device memory that kernels bind as storage.
+type Buffer struct {
+	dev      *Device
+	block    block
+	size     int
+	pooled   bool
+	released atomic.Bool
+}
+
+// A block is a native buffer with its capacity.
+type block struct {
+	native   nativeBuffer
+	capacity int
+}
+
+// Alloc returns a zeroed buffer of at least size bytes.
+func (d *Device) Alloc(size int) (*Buffer, error) { return d.newBuffer(size, false) }
+
+// Scratch is Alloc for short-lived buffers. It recycles them, so the contents
+// are arbitrary.
+func (d *Device) Scratch(size int) (*Buffer, error) { return d.newBuffer(size, true) }
+
+func (d *Device) newBuffer(size int, pooled bool) (*Buffer, error) {
+	size = max(roundUp(size, bufferAlign), bufferAlign)
+	if size > d.Limits.BindingBytes {
+		return nil, fmt.Errorf("%w: a buffer of %d bytes exceeds the binding limit of %d", ErrOutOfMemory, size, d.Limits.BindingBytes)
+	}
+	if OutOfMemory.Strikes() {
+		return nil, fmt.Errorf("%w (injected)", ErrOutOfMemory)
+	}
+	b := &Buffer{dev: d, size: size, pooled: pooled, block: block{capacity: size}}
+	recycled := false
+	if pooled {
+		b.block.capacity = min(sizeClass(size), d.Limits.BindingBytes)
+		recycled = d.scratch.take(&b.block)
+	}
+	if !recycled {
+		var err error
+		if b.block.native, err = d.create(b.block.capacity, usageStorage); err != nil {
+			return nil, err
+		}
+	}
+	d.live.Add(int64(size))
+	return b, nil
+}
+
+// create makes a native buffer, giving up idle scratch if memory is short.
+func (d *Device) create(size int, u usage) (native nativeBuffer, err error) {
+	attempt := func() error {
+		native, err = d.native.createBuffer(size, u)
+		return d.classify(err)
+	}
+	if err = d.locked(attempt); errors.Is(err, ErrOutOfMemory) {
+		d.free(d.scratch.trim(0)...)
+		err = d.locked(attempt)
+	}
+	return native, err
+}
+
+// classify sorts a native error by its text, which is all that marks it.
+// The caller holds the mutex.
+func (d *Device) classify(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), "Not enough memory"):
+		return ErrOutOfMemory
+	case strings.Contains(err.Error(), "device is lost"):
+		// Another submit or poll would abort the process.
+		d.broken = errors.New("the GPU device was lost")
+		return d.broken
+	}
+	return err
+}
+
+func (d *Device) free(blocks ...block) {
+	if len(blocks) == 0 {
+		return
+	}
+	_ = d.locked(func() error { // a lost device has nothing left to free
+		for _, b := range blocks {
+			b.native.release()
+		}
+		d.native.poll() // memory goes back to the driver only in a poll
+		return nil
+	})
+}
+
+// Size returns the buffer's size in bytes.
+func (b *Buffer) Size() int { return b.size }
+
+// Release frees the buffer once submitted work has finished with it. It does
+// nothing on a nil or already released buffer.
+func (b *Buffer) Release() {
+	if b == nil || b.released.Swap(true) {
+		return
+	}
+	b.dev.live.Add(-int64(b.size))
+	if !b.pooled {
+		b.dev.free(b.block)
+		return
+	}
+	b.dev.scratch.put(b.block)
+	b.dev.free(b.dev.scratch.trim(maxIdleScratch)...)
+}
+
+// A scratchPool holds idle buffers, oldest first. The queue runs in order, so
+// one can be reused while earlier work on it is still in flight.
+type scratchPool struct {
+	mu    sync.Mutex
+	idle  []block
+	bytes int
+}
+
+// take fills in a block of b's capacity, if there is one.
+func (p *scratchPool) take(b *block) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, idle := range slices.Backward(p.idle) {
+		if idle.capacity == b.capacity {
+			*b = idle
+			p.idle = slices.Delete(p.idle, i, i+1)
+			p.bytes -= b.capacity
+			return true
+		}
+	}
+	return false
+}
+
+func (p *scratchPool) put(b block) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, b)
+	p.bytes += b.capacity
+}
+
+// trim removes and returns the oldest blocks, until at most limit bytes idle.
+func (p *scratchPool) trim(limit int) (removed []block) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.bytes > limit {
+		removed = append(removed, p.idle[0])
+		p.bytes -= p.idle[0].capacity
+		p.idle = slices.Delete(p.idle, 0, 1)
+	}
+	return removed
+}
+
+// sizeClass rounds up to a power of two, of at least 64 KiB.
+func sizeClass(size int) int { return 1 << bits.Len(uint(max(size, 64<<10)-1)) }
+
+func roundUp(n, step int) int { return (n + step - 1) / step * step }

@@ -1,0 +1,152 @@
+package device
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"text/template"
+)
+
+// maxPipelines bounds the cache, since queries can make any number of shapes.
+const maxPipelines = 512
+
+// Kernels is a set of WGSL files that are text templates and may include one
+// another.
+//
+// A kernel's entry point is main. It declares its parameters as binding 0, a
+// uniform array<vec4<u32>, 256>, and its storage buffers as bindings 1, 2 and
+// so on, in that order, all in group 0. Workgroup variables are u32 or arrays
+// of u32, perhaps atomic, with a literal length.
+type Kernels struct{ templates func() *template.Template }
+
+// NewKernels returns the .wgsl files of a directory. They are parsed on first
+// use, and may call funcs.
+func NewKernels(files fs.FS, funcs template.FuncMap) *Kernels {
+	return &Kernels{sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(funcs).ParseFS(files, "*.wgsl"))
+	})}
+}
+
+// A Pipeline is a compiled kernel. The device owns it.
+type Pipeline struct {
+	source   string
+	writable []bool // for each storage buffer
+
+	// native is compiled again if the cache has dropped it since. It and
+	// lastUse are guarded by the device's mutex.
+	native  *nativePipeline
+	lastUse uint64
+}
+
+type pipelineKey struct {
+	kernels *Kernels
+	name    string
+	params  string
+}
+
+// A pipelineCache is guarded by the device's mutex.
+type pipelineCache struct {
+	byKey    map[pipelineKey]*Pipeline
+	compiled map[*Pipeline]struct{}
+	clock    uint64
+}
+
+// Pipeline compiles the named file with params as the template's data.
+// Pipelines are cached by how params prints, so it must hold no pointers.
+func (d *Device) Pipeline(kernels *Kernels, name string, params any) (p *Pipeline, err error) {
+	if ShaderFailure.Strikes() {
+		return nil, fmt.Errorf("%w: %s (injected)", ErrShader, name)
+	}
+	key := pipelineKey{kernels, name, fmt.Sprint(params)}
+	err = d.locked(func() error {
+		if p = d.pipelines.byKey[key]; p != nil {
+			return nil
+		}
+		if p, err = render(kernels, name, params, d.Limits); err == nil {
+			err = d.compile(p)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: %s: %w", ErrShader, name, err)
+		}
+		d.pipelines.byKey[key] = p
+		return nil
+	})
+	return p, err
+}
+
+// compile makes sure that p has a native pipeline. The caller holds the mutex.
+func (d *Device) compile(p *Pipeline) (err error) {
+	c := &d.pipelines
+	c.clock++
+	if p.lastUse = c.clock; p.native != nil {
+		return nil
+	}
+	if c.byKey == nil {
+		c.byKey, c.compiled = map[pipelineKey]*Pipeline{}, map[*Pipeline]struct{}{}
+	}
+	if p.native, err = d.native.createPipeline(p.source, p.writable); err == nil {
+		c.compiled[p] = struct{}{}
+	}
+	return d.classify(err)
+}
+
+// trim drops the least recently used pipelines beyond the limit.
+func (c *pipelineCache) trim(limit int) {
+	for len(c.compiled) > limit {
+		var oldest *Pipeline
+		for p := range c.compiled {
+			if oldest == nil || p.lastUse < oldest.lastUse {
+				oldest = p
+			}
+		}
+		oldest.native.release()
+		oldest.native = nil
+		delete(c.compiled, oldest)
+		for key, p := range c.byKey {
+			if p == oldest {
+				delete(c.byKey, key)
+			}
+		}
+	}
+}
+
+var declarations = sync.OnceValues(func() (storage, workgroup *regexp.Regexp) {
+	return regexp.MustCompile(`@binding\((\d+)\)\s*var<storage,\s*(read_write|read)>`),
+		regexp.MustCompile(`var<workgroup>\s*\w+\s*:\s*(?:(?:u32|atomic<u32>)\s*;|array<(?:u32|atomic<u32>),\s*(\d+)u?>)?`)
+})
+
+// render expands a kernel and checks what the driver does not.
+func render(kernels *Kernels, name string, params any, limits Limits) (*Pipeline, error) {
+	var text strings.Builder
+	if err := kernels.templates().ExecuteTemplate(&text, name, params); err != nil {
+		return nil, err
+	}
+	p := &Pipeline{source: text.String()}
+	if !strings.Contains(p.source, "fn main(") { // empty source crashes the binding
+		return nil, fmt.Errorf("it has no entry point")
+	}
+	storage, workgroup := declarations()
+	for i, m := range storage.FindAllStringSubmatch(p.source, -1) {
+		if m[1] != strconv.Itoa(i+1) {
+			return nil, fmt.Errorf("storage buffer %d has binding %s", i+1, m[1])
+		}
+		p.writable = append(p.writable, m[2] == "read_write")
+	}
+	words := 0
+	for _, m := range workgroup.FindAllStringSubmatch(p.source, -1) {
+		n, err := strconv.Atoi(m[1])
+		if strings.HasSuffix(m[0], ";") {
+			n = 1
+		} else if err != nil {
+			return nil, fmt.Errorf("the size of %q is not a literal count of words", m[0])
+		}
+		words += n
+	}
+	if 4*words > limits.WorkgroupBytes {
+		return nil, fmt.Errorf("it takes %d bytes of workgroup memory, of %d", 4*words, limits.WorkgroupBytes)
+	}
+	return p, nil
+}

@@ -1,0 +1,275 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// StagingBytes is the size of one staging buffer. Upload calls its fill
+	// function on pieces of this size.
+	StagingBytes = 4 << 20
+	// maxIdleReadback bounds the readback buffers kept for reuse.
+	maxIdleReadback = 256 << 20
+	// A sleep lasts a millisecond however short it is asked to be, so waits
+	// spin first. Spinning would only starve a software adapter.
+	hardwareSpin = 4 * time.Millisecond
+	softwareSpin = 100 * time.Microsecond
+)
+
+// A hostBuffer is a buffer that the host can map, with the word in C memory
+// through which the driver reports on a request to map it.
+type hostBuffer struct {
+	block
+	status mapStatus
+}
+
+func (d *Device) newHostBuffer(size int, u usage) (*hostBuffer, error) {
+	native, err := d.create(size, u)
+	if err != nil {
+		return nil, err
+	}
+	return &hostBuffer{block{native, size}, newMapStatus()}, nil
+}
+
+// buffer lets commands name h.
+func (h *hostBuffer) buffer() *Buffer { return &Buffer{block: h.block, size: h.capacity} }
+
+// await polls the device until the request to map h is answered.
+func (d *Device) await(ctx context.Context, h *hostBuffer) error {
+	spin := hardwareSpin
+	if d.Class == Software {
+		spin = softwareSpin
+	}
+	for start := time.Now(); ; {
+		if d.mu.TryLock() { // waiters must not queue ahead of submitters
+			err := d.broken
+			if err == nil {
+				d.native.poll()
+			}
+			d.mu.Unlock()
+			if err != nil {
+				return err
+			}
+		}
+		if done, ok := h.status.load(); ok {
+			return nil
+		} else if done {
+			return errors.New("the device failed to map a buffer")
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if time.Since(start) < spin {
+			runtime.Gosched()
+		} else {
+			time.Sleep(100 * time.Microsecond)
+		}
+	}
+}
+
+// view returns the first size bytes of a mapped buffer.
+func (d *Device) view(h *hostBuffer, size int) (bytes []byte, err error) {
+	err = d.locked(func() error {
+		bytes = h.native.mapped(size)
+		return nil
+	})
+	return bytes, err
+}
+
+// A stagingRing hands out staging buffers in the order in which they were
+// submitted. Each is mapped again as soon as the device has copied it, so the
+// host fills some while the device drains others. A nil entry is a buffer not
+// yet made.
+type stagingRing struct{ slots chan *hostBuffer }
+
+func (r *stagingRing) init() {
+	r.slots = make(chan *hostBuffer, min(max(2*runtime.GOMAXPROCS(0), 4), 32))
+	for range cap(r.slots) {
+		r.slots <- nil
+	}
+}
+
+// Upload writes size bytes at offset in dst; both are multiples of 4. It calls
+// fill for each piece, with the piece's distance from offset. The memory may be
+// write-combined, so fill should write it in order and never read it.
+//
+// Work submitted afterwards sees the data. Uploads from several goroutines
+// fill their pieces in parallel.
+func (d *Device) Upload(ctx context.Context, dst *Buffer, offset, size int, fill func(piece []byte, at int)) error {
+	if min(offset, size) < 0 || (offset|size)%4 != 0 || offset+size > dst.size {
+		return fmt.Errorf("an upload of %d bytes at %d of %d", size, offset, dst.size)
+	}
+	for at := 0; at < size; at += StagingBytes {
+		err := d.stage(ctx, dst, offset+at, min(size-at, StagingBytes), func(piece []byte) { fill(piece, at) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Write uploads words to the start of dst.
+func (d *Device) Write(ctx context.Context, dst *Buffer, words []uint32) error {
+	bytes := Bytes(words)
+	return d.Upload(ctx, dst, 0, len(bytes), func(piece []byte, at int) { copy(piece, bytes[at:]) })
+}
+
+func (d *Device) stage(ctx context.Context, dst *Buffer, offset, size int, fill func([]byte)) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	h := <-d.staging.slots
+	defer func() { d.staging.slots <- h }()
+	if h == nil {
+		if h, err = d.newHostBuffer(StagingBytes, usageStaging); err != nil {
+			return err
+		}
+		_ = d.locked(func() error { // await reports a lost device
+			h.native.requestMap(usageStaging, StagingBytes, h.status)
+			return nil
+		})
+	}
+	if err := d.await(ctx, h); err != nil {
+		return err
+	}
+	piece, err := d.view(h, size)
+	if err != nil {
+		return err
+	}
+	fill(piece)
+	c := d.Commands()
+	c.Copy(dst, offset, h.buffer(), 0, size)
+	return d.locked(func() error {
+		if err := h.native.unmap(); err != nil {
+			return err
+		}
+		defer h.native.requestMap(usageStaging, StagingBytes, h.status)
+		return c.submit()
+	})
+}
+
+// A Readback is a copy of device memory on its way to the host.
+type Readback struct {
+	dev  *Device
+	host *hostBuffer
+	size int
+}
+
+// StartRead submits the recorded work, and after it a copy of the first words
+// of src to the host. The caller must close the result.
+func (c *Commands) StartRead(src *Buffer, words int) (*Readback, error) {
+	d, size := c.dev, max(4*words, 4)
+	h, err := d.takeReadback(sizeClass(size))
+	if err != nil {
+		return nil, err
+	}
+	c.Copy(h.buffer(), 0, src, 0, size)
+	err = d.locked(func() error {
+		if err := c.submit(); err != nil {
+			return err
+		}
+		h.native.requestMap(usageReadback, size, h.status)
+		return nil
+	})
+	if err != nil {
+		d.discard(h)
+		return nil, err
+	}
+	return &Readback{d, h, 4 * words}, nil
+}
+
+// Wait returns the words, which stay valid until Close.
+func (r *Readback) Wait(ctx context.Context) ([]uint32, error) {
+	if err := r.dev.await(ctx, r.host); err != nil || r.size == 0 {
+		return nil, err
+	}
+	bytes, err := r.dev.view(r.host, r.size)
+	return Words(bytes), err
+}
+
+// Close gives the host memory back, without waiting for the copy. It does
+// nothing on a nil or already closed Readback.
+func (r *Readback) Close() {
+	if r == nil || r.host == nil {
+		return
+	}
+	for _, h := range r.dev.readbacks.put(r.host) {
+		r.dev.discard(h)
+	}
+	r.host = nil
+}
+
+// Read submits the recorded work and passes the first words of src to use,
+// which must not keep them.
+func (c *Commands) Read(ctx context.Context, src *Buffer, words int, use func([]uint32) error) error {
+	r, err := c.StartRead(src, words)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	result, err := r.Wait(ctx)
+	if err != nil {
+		return err
+	}
+	return use(result)
+}
+
+// takeReadback returns an unmapped buffer of the given capacity.
+func (d *Device) takeReadback(capacity int) (*hostBuffer, error) {
+	if h := d.readbacks.take(capacity); h != nil {
+		if d.locked(h.native.unmap) == nil {
+			return h, nil
+		}
+		d.discard(h)
+	}
+	return d.newHostBuffer(capacity, usageReadback)
+}
+
+// discard frees a buffer that has no request to map it outstanding.
+func (d *Device) discard(h *hostBuffer) {
+	d.free(h.block)
+	h.status.free()
+}
+
+// A readbackPool holds closed readbacks, oldest first. One that was abandoned
+// stays untouched until the driver has written its status.
+type readbackPool struct {
+	mu    sync.Mutex
+	idle  []*hostBuffer
+	bytes int
+}
+
+func (p *readbackPool) take(capacity int) *hostBuffer {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, h := range slices.Backward(p.idle) {
+		if done, _ := h.status.load(); done && h.capacity == capacity {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			p.bytes -= capacity
+			return h
+		}
+	}
+	return nil
+}
+
+// put adds h, and returns the buffers to discard to stay within the limit.
+func (p *readbackPool) put(h *hostBuffer) (surplus []*hostBuffer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.bytes += h.capacity
+	p.idle = slices.DeleteFunc(append(p.idle, h), func(h *hostBuffer) bool {
+		if done, _ := h.status.load(); !done || p.bytes <= maxIdleReadback {
+			return false
+		}
+		p.bytes -= h.capacity
+		surplus = append(surplus, h)
+		return true
+	})
+	return surplus
+}
