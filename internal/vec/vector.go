@@ -68,6 +68,23 @@ func Resize[S ~[]E, E any](scratch S, n int) S {
 	return slices.Grow(scratch[:0], n)[:n]
 }
 
+// Reach lengthens s with zeros to at least n elements, doubling when it moves.
+func Reach[S ~[]E, E any](s S, n int) S {
+	old := len(s)
+	switch {
+	case n <= old:
+		return s
+	case n <= cap(s):
+		s = s[:n]
+		clear(s[old:])
+		return s
+	default:
+		grown := make(S, n, max(n, 2*old))
+		copy(grown, s)
+		return grown
+	}
+}
+
 // IsNull reports whether row i is null.
 func (v *Vector) IsNull(i int) bool { return v.Valid != nil && !v.Valid.Has(i) }
 

@@ -1,0 +1,84 @@
+package exact
+
+import (
+	"math"
+	"math/bits"
+)
+
+// LimbBits is the distance between the units of neighbouring limbs. A float
+// splits into parts of up to 51 bits; 48 leaves room to add a block of them.
+const (
+	LimbBits = 48
+	limbMask = 1<<LimbBits - 1
+)
+
+// A Grid places limbs: limb i has the unit 2^(Origin + i*LimbBits). It spans
+// every sum of up to 2^63 of the values that it is made for.
+type Grid struct{ Origin, Limbs int }
+
+// The grids. Those for floats have limbs at 2^-72 and 2^-24, so that two hold
+// any float64 from 1e-6 to 3e7, where prices and measurements mostly lie.
+var (
+	IntegerGrid        = Grid{0, 6}
+	IntegerProductGrid = Grid{0, 9}
+	FloatGrid          = Grid{-1080, 48}
+	FloatProductGrid   = Grid{-2184, 92}
+)
+
+// Unit returns the exponent of limb i's unit.
+func (g Grid) Unit(i int) int { return g.Origin + i*LimbBits }
+
+// Holds reports whether a magnitude of the given bit length, times 2^exp, lies
+// on the grid with room above for a Term's width and for carries.
+func (g Grid) Holds(length, exp int) bool {
+	return exp >= g.Origin && exp+length <= g.Unit(g.Limbs-2)
+}
+
+// A Window is the limbs [Lo, Hi) of a grid.
+type Window struct{ Lo, Hi int }
+
+// Len returns the number of limbs in w.
+func (w Window) Len() int { return w.Hi - w.Lo }
+
+// Union returns the smallest window that covers w and v.
+func (w Window) Union(v Window) Window {
+	switch {
+	case w.Len() == 0:
+		return v
+	case v.Len() == 0:
+		return w
+	default:
+		return Window{min(w.Lo, v.Lo), max(w.Hi, v.Hi)}
+	}
+}
+
+// Covers reports whether every limb of v is in w.
+func (w Window) Covers(v Window) bool { return v.Len() == 0 || w.Lo <= v.Lo && v.Hi <= w.Hi }
+
+// TopBits bounds what the top limb of a window takes from one float.
+const TopBits = LimbBits + 1
+
+// Span returns the smallest window that x splits into. It is empty for zero
+// and for what is not finite.
+func (g Grid) Span(x float64) Window {
+	t, _ := FloatTerm(x)
+	if t.Magnitude == 0 {
+		return Window{}
+	}
+	lo := (t.Exp + bits.TrailingZeros64(t.Magnitude) - g.Origin) / LimbBits
+	above := t.Exp + bits.Len64(t.Magnitude) - TopBits - g.Origin
+	return Window{lo, max(lo, (above+LimbBits-1)/LimbBits) + 1}
+}
+
+// Splittable returns the limbs that floats can be split into by rounding: the
+// constant that does it is finite, and a product there has an exact error.
+func (g Grid) Splittable() Window {
+	const lowest, highest = -888, 936
+	return Window{(lowest - g.Origin) / LimbBits, (highest-g.Origin)/LimbBits + 1}
+}
+
+// Magic returns 1.5 * 2^52 units of limb i. Adding it to a float rounds that
+// to whole units, and leaves their number in the low bits of the sum.
+func (g Grid) Magic(i int) float64 {
+	return math.Float64frombits(uint64(g.Unit(i)+52+1023)<<52 | 1<<51)
+}

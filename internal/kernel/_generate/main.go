@@ -1,0 +1,128 @@
+// Command generate writes package kernel's AVX2 assembly. Each function is
+// specified by its Go loop there, and is given a positive multiple of step rows.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const step = 16
+
+// ahead is how far a kernel that is first to read a column prefetches it, in
+// bytes: far enough to cross pages, where the hardware prefetcher stops.
+const ahead = 2048
+
+func main() {
+	ConstraintExpr("!noasm")
+	ranges()
+	sums()
+	splits()
+	Generate()
+}
+
+type (
+	gp  = reg.Register
+	ymm = reg.VecVirtual
+)
+
+func function(name, signature string) {
+	TEXT(name+"AVX2", NOSPLIT, signature)
+	Pragma("noescape")
+}
+
+func base(slice string) gp   { return Load(Param(slice).Base(), GP64()) }
+func length(slice string) gp { return Load(Param(slice).Len(), GP64()) }
+
+// column returns the address of the j-th slice of a slice of slices.
+func column(slices gp, j int) gp {
+	p := GP64()
+	MOVQ(Mem{Base: slices, Disp: 24 * j}, p)
+	return p
+}
+
+// at addresses element i+k of an array whose elements are size bytes.
+func at(p, i gp, size, k int) Mem {
+	return Mem{Base: p, Index: i, Scale: uint8(size), Disp: size * k}
+}
+
+// prefetch fetches the cache lines of a step that lies ahead.
+func prefetch(p, i gp, size int) {
+	for line := 0; line < step*size; line += 64 {
+		PREFETCHT0(at(p, i, size, 0).Offset(ahead + line))
+	}
+}
+
+// loop runs body for i = 0, step, 2*step, ... below n.
+func loop(n gp, body func(i gp)) {
+	i := GP64()
+	XORQ(i, i)
+	Label("loop")
+	body(i)
+	ADDQ(Imm(step), i)
+	CMPQ(i, n)
+	JLT(LabelRef("loop"))
+}
+
+func done() {
+	VZEROUPPER()
+	RET()
+}
+
+func zero() ymm {
+	v := YMM()
+	VPXOR(v, v, v)
+	return v
+}
+
+func load(from Op) ymm {
+	v := YMM()
+	VMOVDQU(from, v)
+	return v
+}
+
+func broadcast(from Op) ymm {
+	v := YMM()
+	if r, ok := from.(gp); ok {
+		VMOVQ(r, v.AsX())
+		from = v.AsX()
+	}
+	VPBROADCASTQ(from, v)
+	return v
+}
+
+func constant(bits uint64) ymm {
+	r := GP64()
+	MOVQ(U64(bits), r)
+	return broadcast(r)
+}
+
+// A combiner folds x into acc, lane by lane.
+type combiner func(x, acc ymm)
+
+func lanewise(op func(...Op)) combiner { return func(x, acc ymm) { op(x, acc, acc) } }
+
+// fold combines the lanes of acc, which are size bytes each, and returns the result.
+func fold(acc ymm, size int, combine combiner) reg.GPVirtual {
+	other, result := YMM(), GP64()
+	VPERM2I128(Imm(1), acc, acc, other)
+	combine(other, acc)
+	VPSHUFD(Imm(0x4e), acc, other)
+	combine(other, acc)
+	if size == 4 {
+		VPSHUFD(Imm(0xb1), acc, other)
+		combine(other, acc)
+	}
+	VMOVQ(acc.AsX(), result)
+	return result
+}
+
+// returnIf stores whether mask is not zero, or is, as the first result.
+func returnIf(set func(Op), mask gp) {
+	result := GP8()
+	TESTL(mask, mask)
+	set(result)
+	Store(result, ReturnIndex(0))
+	done()
+}

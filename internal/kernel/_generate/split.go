@@ -1,0 +1,139 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// Predicates of VCMPPD. The negated ones hold for NaN.
+const (
+	equal          = 0
+	notEqual       = 4
+	notLessOrEqual = 6
+)
+
+func splits() {
+	for limbs := 1; limbs <= 6; limbs++ {
+		split(limbs)
+	}
+	for limbs := 1; limbs <= 4; limbs++ {
+		sumSplit(limbs)
+	}
+	twoProduct()
+}
+
+// A splitter holds a kernel.Splitter's constants: the bound, then the magics.
+type splitter struct {
+	bound, magnitude ymm
+	magic            []ymm
+}
+
+func newSplitter(limbs int) splitter {
+	constants := Load(Param("constants"), GP64())
+	s := splitter{bound: broadcast(Mem{Base: constants}), magnitude: constant(math.MaxInt64)}
+	for j := range limbs {
+		s.magic = append(s.magic, broadcast(Mem{Base: constants, Disp: 8 + 8*j}))
+	}
+	return s
+}
+
+// cut passes each limb's part of four floats, plus its magic, to take. It
+// returns a mask of those that do not fit.
+func (s splitter) cut(from Mem, take func(j int, biased ymm)) ymm {
+	rest, misfit := load(from), YMM()
+	VANDPD(s.magnitude, rest, misfit)
+	VCMPPD(Imm(notLessOrEqual), s.bound, misfit, misfit)
+	for j := len(s.magic) - 1; j >= 0; j-- {
+		biased, rounded := YMM(), YMM()
+		VADDPD(s.magic[j], rest, biased)
+		VSUBPD(s.magic[j], biased, rounded)
+		take(j, biased)
+		if j > 0 {
+			VSUBPD(rounded, rest, rest)
+		} else {
+			VCMPPD(Imm(notEqual), rounded, rest, rest)
+		}
+	}
+	VORPD(rest, misfit, misfit)
+	return misfit
+}
+
+func split(limbs int) {
+	function(fmt.Sprint("split", limbs), "func(constants *float64, limbs [][]int64, misfits []uint64, v []float64)")
+	s, slices := newSplitter(limbs), base("limbs")
+	columns := make([]gp, limbs)
+	for j := range columns {
+		columns[j] = column(slices, j)
+	}
+	v, misfits := base("v"), base("misfits")
+	loop(length("v"), func(i gp) {
+		prefetch(v, i, 8)
+		mask := GP32()
+		XORL(mask, mask)
+		for k := 0; k < step; k += 4 {
+			misfit := s.cut(at(v, i, 8, k), func(j int, biased ymm) {
+				VPSUBQ(s.magic[j], biased, biased)
+				VMOVDQU(biased, at(columns[j], i, 8, k))
+			})
+			four := GP32()
+			VMOVMSKPD(misfit, four)
+			SHLL(Imm(uint64(k)), four)
+			ORL(four, mask)
+		}
+		MOVW(mask.As16(), Mem{Base: misfits})
+		ADDQ(Imm(step/8), misfits)
+	})
+	done()
+}
+
+// sumSplit adds the biased parts, wrapping, and takes the bias off at the end.
+func sumSplit(limbs int) {
+	function(fmt.Sprint("sumSplit", limbs), "func(constants *float64, sums *int64, v []float64) bool")
+	s, v, n, misfits := newSplitter(limbs), base("v"), length("v"), zero()
+	totals := make([]ymm, limbs)
+	for j := range totals {
+		totals[j] = zero()
+	}
+	loop(n, func(i gp) {
+		prefetch(v, i, 8)
+		for k := 0; k < step; k += 4 {
+			misfit := s.cut(at(v, i, 8, k), func(j int, biased ymm) { VPADDQ(biased, totals[j], totals[j]) })
+			VORPD(misfit, misfits, misfits)
+		}
+	})
+	sums := Load(Param("sums"), GP64())
+	for j, total := range totals {
+		sum, bias := fold(total, 8, lanewise(VPADDQ)), GP64()
+		VMOVQ(s.magic[j].AsX(), bias)
+		IMULQ(n, bias)
+		SUBQ(bias, sum)
+		MOVQ(sum, Mem{Base: sums, Disp: 8 * j})
+	}
+	mask := GP32()
+	VMOVMSKPD(misfits, mask)
+	returnIf(SETEQ, mask)
+}
+
+func twoProduct() {
+	function("twoProduct", "func(product, errs, x, y []float64)")
+	products, errs, xs, ys, nothing := base("product"), base("errs"), base("x"), base("y"), zero()
+	loop(length("x"), func(i gp) {
+		for k := 0; k < step; k += 4 {
+			x, y, product, lost := load(at(xs, i, 8, k)), load(at(ys, i, 8, k)), YMM(), YMM()
+			VMULPD(x, y, product)
+			VMOVDQU(product, at(products, i, 8, k))
+			VCMPPD(Imm(equal), nothing, product, lost)
+			VFMSUB231PD(x, y, product)
+			for _, factor := range []ymm{x, y} {
+				VCMPPD(Imm(notEqual), nothing, factor, factor)
+				VANDPD(factor, lost, lost)
+			}
+			VORPD(lost, product, product) // all ones is a NaN
+			VMOVDQU(product, at(errs, i, 8, k))
+		}
+	})
+	done()
+}

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+func sums() {
+	sum("sumInt32", "int32", 4, VPMOVSXDQ)
+	sum("sumInt64", "int64", 8, func(ops ...Op) { VMOVDQU(ops[0], ops[1]) })
+	widen("widenInt32", "func(dst []int64, v []int32)", VPMOVSXDQ)
+	widen("widenFloat32", "func(dst []float64, v []float32)", VCVTPS2PD)
+	multiplyInt32()
+	addInt64()
+	narrowInt128()
+	scatter1()
+	scatterRows(2)
+	scatterRows(4)
+}
+
+func sum(name, element string, size int, loadWide func(...Op)) {
+	function(name, "func(v []"+element+") int64")
+	v, total := base("v"), zero()
+	loop(length("v"), func(i gp) {
+		prefetch(v, i, size)
+		for k := 0; k < step; k += 4 {
+			x := YMM()
+			loadWide(at(v, i, size, k), x)
+			VPADDQ(x, total, total)
+		}
+	})
+	Store(fold(total, 8, lanewise(VPADDQ)), ReturnIndex(0))
+	done()
+}
+
+func widen(name, signature string, convert func(...Op)) {
+	function(name, signature)
+	dst, v := base("dst"), base("v")
+	loop(length("v"), func(i gp) {
+		prefetch(v, i, 4)
+		for k := 0; k < step; k += 4 {
+			x := YMM()
+			convert(at(v, i, 4, k), x)
+			VMOVDQU(x, at(dst, i, 8, k))
+		}
+	})
+	done()
+}
+
+func multiplyInt32() {
+	function("multiplyInt32", "func(dst []int64, x, y []int32)")
+	dst, xs, ys := base("dst"), base("x"), base("y")
+	loop(length("x"), func(i gp) {
+		for k := 0; k < step; k += 4 {
+			x, y := YMM(), YMM()
+			VPMOVZXDQ(at(xs, i, 4, k), x)
+			VPMOVZXDQ(at(ys, i, 4, k), y)
+			VPMULDQ(x, y, x)
+			VMOVDQU(x, at(dst, i, 8, k))
+		}
+	})
+	done()
+}
+
+func addInt64() {
+	function("addInt64", "func(dst, v []int64)")
+	dst, v := base("dst"), base("v")
+	loop(length("v"), func(i gp) {
+		for k := 0; k < step; k += 4 {
+			x := load(at(v, i, 8, k))
+			VPADDQ(at(dst, i, 8, k), x, x)
+			VMOVDQU(x, at(dst, i, 8, k))
+		}
+	})
+	done()
+}
+
+const (
+	scatterSignature = "func(table []int64, stride int, ids []uint32, columns [][]int64) bool"
+	// A cell plus headroom is negative exactly when the cell is full.
+	headroom = 1 << 62
+)
+
+// cells returns a function that addresses the table's row for ids[i+k].
+func cells() func(i gp, k int) Mem {
+	table, stride, ids := base("table"), Load(Param("stride"), GP64()), base("ids")
+	return func(i gp, k int) Mem {
+		row := GP64()
+		MOVL(at(ids, i, 4, k), row.As32())
+		IMULQ(stride, row)
+		return Mem{Base: table, Index: row, Scale: 8}
+	}
+}
+
+func scatter1() {
+	function("scatter1", scatterSignature)
+	cell, v := cells(), column(base("columns"), 0)
+	bias, biased := GP64(), GP64()
+	MOVQ(U64(headroom), bias)
+	XORQ(biased, biased)
+	loop(length("ids"), func(i gp) {
+		for k := range step {
+			to, x := cell(i, k), GP64()
+			MOVQ(at(v, i, 8, k), x)
+			ADDQ(to, x)
+			MOVQ(x, to)
+			ADDQ(bias, x)
+			ORQ(x, biased)
+		}
+	})
+	SHRQ(Imm(63), biased)
+	returnIf(SETNE, biased.As32())
+}
+
+// scatterRows turns four rows of the columns into one vector each, so that a
+// row's cells take a single load, add and store.
+func scatterRows(width int) {
+	function(fmt.Sprint("scatter", width), scatterSignature)
+	cell, slices := cells(), base("columns")
+	columns := make([]gp, width)
+	for j := range columns {
+		columns[j] = column(slices, j)
+	}
+	bias, biased := constant(headroom), zero()
+	// pairs loads rows k and k+1 of column j, and beside them those of column j+2.
+	pairs := func(i gp, j, k int) ymm {
+		x := YMM()
+		if width == 2 {
+			VMOVDQU(at(columns[j], i, 8, k), x.AsX())
+		} else {
+			VBROADCASTI128(at(columns[j], i, 8, k), x)
+			VINSERTI128(Imm(1), at(columns[j+2], i, 8, k), x, x)
+		}
+		return x
+	}
+	narrow := func(x ymm) Op {
+		if width == 2 {
+			return x.AsX()
+		}
+		return x
+	}
+	loop(length("ids"), func(i gp) {
+		for k := 0; k < step; k += 2 {
+			even, odd := pairs(i, 0, k), pairs(i, 1, k)
+			for r, unpack := range []func(Op, Op, Op){unpackLow, unpackHigh} {
+				row, to := narrow(YMM()), cell(i, k+r)
+				unpack(narrow(odd), narrow(even), row)
+				VPADDQ(to, row, row)
+				VMOVDQU(row, to)
+				VPADDQ(narrow(bias), row, row)
+				VPOR(row, narrow(biased), narrow(biased))
+			}
+		}
+	})
+	signs := GP32()
+	VMOVMSKPD(biased, signs)
+	returnIf(SETNE, signs)
+}
+
+func unpackLow(a, b, to Op)  { VPUNPCKLQDQ(a, b, to) }
+func unpackHigh(a, b, to Op) { VPUNPCKHQDQ(a, b, to) }
+
+func narrowInt128() {
+	function("narrowInt128", "func(dst, words []int64) bool")
+	dst, words, nothing, differs := base("dst"), base("words"), zero(), zero()
+	loop(length("dst"), func(i gp) {
+		for k := 0; k < step; k += 4 {
+			PREFETCHT0(Mem{Base: words, Disp: ahead + 16*k})
+			first, second := load(Mem{Base: words, Disp: 16 * k}), load(Mem{Base: words, Disp: 16*k + 32})
+			low, high, sign := YMM(), YMM(), YMM()
+			VPUNPCKLQDQ(second, first, low)
+			VPUNPCKHQDQ(second, first, high)
+			VPCMPGTQ(low, nothing, sign)
+			VPXOR(sign, high, high)
+			VPOR(high, differs, differs)
+			VPERMQ(Imm(0xd8), low, low) // unpacking left the rows in the order 0, 2, 1, 3
+			VMOVDQU(low, at(dst, i, 8, k))
+		}
+		ADDQ(U32(16*step), words)
+	})
+	fits := GP8()
+	VPTEST(differs, differs)
+	SETEQ(fits)
+	Store(fits, ReturnIndex(0))
+	done()
+}

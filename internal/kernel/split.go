@@ -1,0 +1,86 @@
+package kernel
+
+import "math"
+
+// MaxLimbs is the most limbs that a float is split into, and MaxSumLimbs the
+// most for SumSplit.
+const (
+	MaxLimbs    = 6
+	MaxSumLimbs = 4
+)
+
+// A Splitter cuts floats into whole numbers of a few fixed units, exactly.
+// With magic = 1.5 * 2^52 units, t = x + magic rounds x to whole units and holds
+// their number in its low bits; x - (t - magic) is the exact remainder, which
+// goes on to the next smaller unit. A value fits if it is no larger than Bound
+// and its last remainder is zero.
+type Splitter struct {
+	Bound float64
+	Magic [MaxLimbs]float64 // from the smallest unit up
+	Limbs int
+}
+
+// Split sets limbs[j][i] to the j-th part of v[i], and bit i of misfits if v[i]
+// does not fit, in which case its parts are arbitrary. It reports whether any
+// value does not fit.
+func (s *Splitter) Split(limbs [][]int64, misfits []uint64, v []float64) bool {
+	clear(misfits[:(len(v)+63)/64])
+	n := vectorRows(len(v))
+	if n > 0 {
+		splitAVX2(s, limbs[:s.Limbs], misfits, v[:n])
+	}
+	for i := n; i < len(v); i++ {
+		var parts [MaxLimbs]int64
+		if !s.splitGo(&parts, v[i]) {
+			misfits[i>>6] |= 1 << (i & 63)
+		}
+		for j, part := range parts[:s.Limbs] {
+			limbs[j][i] = part
+		}
+	}
+	var any uint64
+	for _, word := range misfits[:(len(v)+63)/64] {
+		any |= word
+	}
+	return any != 0
+}
+
+// SumSplit sets sums[j] to the sum of the j-th parts of v, and reports whether
+// every value fits. If not, the sums are arbitrary.
+func (s *Splitter) SumSplit(sums *[MaxLimbs]int64, v []float64) bool {
+	*sums = [MaxLimbs]int64{}
+	n := vectorRows(len(v))
+	fits := n == 0 || sumSplitAVX2(s, sums, v[:n])
+	for _, x := range v[n:] {
+		fits = s.splitGo(sums, x) && fits
+	}
+	return fits
+}
+
+// splitGo adds the parts of x to parts.
+func (s *Splitter) splitGo(parts *[MaxLimbs]int64, x float64) (fits bool) {
+	rest := x
+	for j := s.Limbs - 1; j >= 0; j-- {
+		t := rest + s.Magic[j]
+		parts[j] += int64(math.Float64bits(t) - math.Float64bits(s.Magic[j]))
+		rest -= t - s.Magic[j]
+	}
+	return rest == 0 && math.Abs(x) <= s.Bound
+}
+
+// TwoProduct sets product[i] to x[i]*y[i], rounded, and errs[i] to what the
+// rounding lost. That is exact unless the product is tiny; where it underflows
+// to zero, the error is NaN so that the loss shows.
+func TwoProduct(product, errs, x, y []float64) {
+	n := vectorRows(len(x))
+	if n > 0 {
+		twoProductAVX2(product[:n], errs[:n], x[:n], y[:n])
+	}
+	for i := n; i < len(x); i++ {
+		p := float64(x[i] * y[i]) // the conversion forbids fusing
+		product[i], errs[i] = p, math.FMA(x[i], y[i], -p)
+		if p == 0 && x[i] != 0 && y[i] != 0 {
+			errs[i] = math.NaN()
+		}
+	}
+}

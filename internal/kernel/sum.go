@@ -1,0 +1,107 @@
+package kernel
+
+// SumInt32 returns the sum of v.
+func SumInt32(v []int32) (sum int64) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		sum = sumInt32AVX2(v[:n])
+	}
+	for _, x := range v[n:] {
+		sum += int64(x)
+	}
+	return sum
+}
+
+// SumInt64 returns the sum of v, wrapped on overflow.
+func SumInt64(v []int64) (sum int64) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		sum = sumInt64AVX2(v[:n])
+	}
+	for _, x := range v[n:] {
+		sum += x
+	}
+	return sum
+}
+
+// WidenInt32 converts v into dst.
+func WidenInt32(dst []int64, v []int32) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		widenInt32AVX2(dst[:n], v[:n])
+	}
+	for i := n; i < len(v); i++ {
+		dst[i] = int64(v[i])
+	}
+}
+
+// WidenFloat32 converts v into dst.
+func WidenFloat32(dst []float64, v []float32) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		widenFloat32AVX2(dst[:n], v[:n])
+	}
+	for i := n; i < len(v); i++ {
+		dst[i] = float64(v[i])
+	}
+}
+
+// MultiplyInt32 sets dst[i] to x[i] * y[i].
+func MultiplyInt32(dst []int64, x, y []int32) {
+	n := vectorRows(len(x))
+	if n > 0 {
+		multiplyInt32AVX2(dst[:n], x[:n], y[:n])
+	}
+	for i := n; i < len(x); i++ {
+		dst[i] = int64(x[i]) * int64(y[i])
+	}
+}
+
+// AddInt64 adds v to dst, element by element.
+func AddInt64(dst, v []int64) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		addInt64AVX2(dst[:n], v[:n])
+	}
+	for i := n; i < len(v); i++ {
+		dst[i] += v[i]
+	}
+}
+
+// Scatter adds columns[j][i] to table[ids[i]*stride+j], for one, two or four
+// columns. It reports whether any cell it wrote reached 2^62 in magnitude.
+func Scatter(table []int64, stride int, ids []uint32, columns [][]int64) (full bool) {
+	n := vectorRows(len(ids))
+	switch {
+	case n == 0:
+	case len(columns) == 1:
+		full = scatter1AVX2(table, stride, ids[:n], columns)
+	case len(columns) == 2:
+		full = scatter2AVX2(table, stride, ids[:n], columns)
+	default:
+		full = scatter4AVX2(table, stride, ids[:n], columns)
+	}
+	var biased int64
+	for j, column := range columns {
+		column = column[n:len(ids)]
+		for i, id := range ids[n:] {
+			cell := &table[int(id)*stride+j]
+			*cell += column[i]
+			biased |= *cell + 1<<62
+		}
+	}
+	return full || biased < 0
+}
+
+// NarrowInt128 sets dst[i] to the low word of the i-th pair of words, and
+// reports whether every pair, as a 128-bit integer, equals its low word.
+func NarrowInt128(dst, words []int64) (fits bool) {
+	n := vectorRows(len(dst))
+	fits = n == 0 || narrowInt128AVX2(dst[:n], words[:2*n])
+	var differs int64
+	for i := n; i < len(dst); i++ {
+		dst[i] = words[2*i]
+		differs |= words[2*i+1] ^ dst[i]>>63
+	}
+	return fits && differs == 0
+}

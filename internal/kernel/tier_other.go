@@ -1,0 +1,28 @@
+//go:build !amd64 || noasm
+
+package kernel
+
+const hasAVX2 = false
+
+// Without assembly vectorRows is 0, so none of these is called.
+
+func absent() { panic("kernel: assembly is not built") }
+
+func rangeInt32AVX2([]int32) (lo, hi int32)                           { absent(); return }
+func rangeInt64AVX2([]int64) (lo, hi int64)                           { absent(); return }
+func lengthRangeAVX2([]int32) (lo, hi uint32, all int32)              { absent(); return }
+func floatKeysAVX2([]int64, []float64, int64)                         { absent() }
+func leastFloatKeyAVX2([]float64, int64) (least int64)                { absent(); return }
+func sumInt32AVX2([]int32) (sum int64)                                { absent(); return }
+func sumInt64AVX2([]int64) (sum int64)                                { absent(); return }
+func widenInt32AVX2([]int64, []int32)                                 { absent() }
+func widenFloat32AVX2([]float64, []float32)                           { absent() }
+func multiplyInt32AVX2(_ []int64, _, _ []int32)                       { absent() }
+func addInt64AVX2(_, _ []int64)                                       { absent() }
+func scatter1AVX2([]int64, int, []uint32, [][]int64) (full bool)      { absent(); return }
+func scatter2AVX2([]int64, int, []uint32, [][]int64) (full bool)      { absent(); return }
+func scatter4AVX2([]int64, int, []uint32, [][]int64) (full bool)      { absent(); return }
+func splitAVX2(*Splitter, [][]int64, []uint64, []float64)             { absent() }
+func sumSplitAVX2(*Splitter, *[MaxLimbs]int64, []float64) (fits bool) { absent(); return }
+func twoProductAVX2(_, _, _, _ []float64)                             { absent() }
+func narrowInt128AVX2(_, _ []int64) (fits bool)                       { absent(); return }

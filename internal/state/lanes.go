@@ -1,0 +1,248 @@
+package state
+
+import (
+	"sync"
+
+	"github.com/sumac/sumac/internal/exact"
+	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// maxAddend bounds what one row adds to a lane. A block then adds at most 2^61
+// to a lane that is not full, which cannot wrap.
+const maxAddend = 1 << 50
+
+// lanes is the table in which a set's counts and sums keep their limbs: a row
+// of cells for each group. During an Update each of them offers one column of
+// addends per lane, and add then scatters up to four columns at a time.
+type lanes struct {
+	cells   []int64
+	stride  int // cells in a row: the lanes in use, padded
+	groups  int
+	spans   []*span
+	columns [][]int64
+	work    *scratch
+}
+
+// A span is one accumulator's lanes: the limbs of a window.
+type span struct {
+	table    *lanes
+	first    int
+	window   exact.Window
+	outliers exact.Outliers
+	// addends holds this block's column for each limb; nil adds nothing.
+	addends [kernel.MaxLimbs][]int64
+}
+
+func (t *lanes) register(s *span, grid exact.Grid) {
+	s.table, s.outliers.Grid = t, grid
+	t.spans = append(t.spans, s)
+}
+
+// limbs returns a group's cells.
+func (s *span) limbs(group uint32) []int64 {
+	return s.table.cells[int(group)*s.table.stride+s.first:][:s.window.Len()]
+}
+
+// addend returns the column that will be added to limb j of the window.
+func (s *span) addend(j, rows int) []int64 {
+	s.addends[j] = s.table.work.column(rows)
+	return s.addends[j]
+}
+
+// addToLimb adds x, which is not full, to limb j of a group's window.
+func (s *span) addToLimb(group uint32, j int, x int64) {
+	cell := &s.limbs(group)[j]
+	if *cell += x; exact.Full(*cell) {
+		s.settle(group)
+	}
+}
+
+// settle moves a group's full limbs to the outliers.
+func (s *span) settle(group uint32) {
+	limbs := s.limbs(group)
+	for j, limb := range limbs {
+		if exact.Full(limb) {
+			s.outliers.Add(group, exact.IntTerm(limb, s.outliers.Grid.Unit(s.window.Lo+j)))
+			limbs[j] = 0
+		}
+	}
+}
+
+// widen makes the span cover window too, moving every group's cells. Windows
+// are short and only grow, so this happens a few times in a table's life.
+func (s *span) widen(window exact.Window) {
+	if s.window.Covers(window) {
+		return
+	}
+	t, old := s.table, s.window
+	window = old.Union(window)
+	used := window.Len() - old.Len()
+	for _, other := range t.spans {
+		used += other.window.Len()
+	}
+	stride := used
+	if used > 2 {
+		stride = (used + 3) &^ 3 // whole vectors, aligned
+	}
+	cells, first := make([]int64, t.groups*stride), 0
+	for _, other := range t.spans {
+		to := first
+		if other == s && old.Len() > 0 {
+			to += old.Lo - window.Lo
+		}
+		for j := range other.window.Len() {
+			for g := range t.groups {
+				cells[g*stride+to+j] = t.cells[g*t.stride+other.first+j]
+			}
+		}
+		if other == s {
+			s.window = window
+		}
+		other.first, first = first, first+other.window.Len()
+	}
+	t.cells, t.stride = cells, stride
+}
+
+// merge adds the groups of another span on the same grid, whose window may be
+// widened to at most limit limbs.
+func (s *span) merge(ids []uint32, from *span, groups []uint32, limit int) {
+	if s.window.Union(from.window).Len() <= limit {
+		s.widen(from.window)
+	}
+	for j := range from.window.Len() {
+		limb := from.window.Lo + j
+		source, stride := from.table.cells[from.first+j:], from.table.stride
+		if limb < s.window.Lo || limb >= s.window.Hi {
+			for i, g := range groups {
+				s.outliers.Add(ids[i], exact.IntTerm(source[int(g)*stride], s.outliers.Grid.Unit(limb)))
+			}
+			continue
+		}
+		cells, width := s.table.cells[s.first+limb-s.window.Lo:], s.table.stride
+		for i, g := range groups {
+			cell := &cells[int(ids[i])*width]
+			if *cell += source[int(g)*stride]; exact.Full(*cell) {
+				s.settle(ids[i])
+			}
+		}
+	}
+	if !from.outliers.Empty() {
+		for i, g := range groups {
+			s.outliers.Merge(ids[i], &from.outliers, g)
+		}
+	}
+}
+
+func (t *lanes) grow(groups int) {
+	t.groups = groups
+	t.cells = vec.Reach(t.cells, groups*t.stride)
+}
+
+func (t *lanes) reset() { t.groups, t.cells = 0, t.cells[:0] }
+
+func (t *lanes) begin() {
+	t.borrowScratch().used = 0
+	for _, s := range t.spans {
+		s.addends = [kernel.MaxLimbs][]int64{}
+	}
+}
+
+// add adds the offered columns to the groups ids.
+func (t *lanes) add(ids []uint32, rows int) {
+	if ids == nil {
+		t.addUngrouped()
+		return
+	}
+	columns := t.columns[:0]
+	for _, s := range t.spans {
+		for _, column := range s.addends[:s.window.Len()] {
+			if column == nil {
+				column = zeros[:rows]
+			}
+			columns = append(columns, column)
+		}
+	}
+	if len(columns)%4 == 3 {
+		columns = append(columns, zeros[:rows])
+	}
+	t.columns = columns
+	full := false
+	for j := 0; j < len(columns); j += 4 {
+		full = kernel.Scatter(t.cells[j:], t.stride, ids, columns[j:min(j+4, len(columns))]) || full
+	}
+	if full {
+		for _, s := range t.spans {
+			for _, id := range ids {
+				s.settle(id)
+			}
+		}
+	}
+}
+
+func (t *lanes) addUngrouped() {
+	for _, s := range t.spans {
+		for j, column := range s.addends[:s.window.Len()] {
+			if column != nil {
+				s.addToLimb(0, j, kernel.SumInt64(column))
+			}
+		}
+	}
+}
+
+// Constant columns of addends.
+var (
+	zeros [BlockRows]int64
+	ones  = func() (column [BlockRows]int64) {
+		for i := range column {
+			column[i] = 1
+		}
+		return column
+	}()
+)
+
+// scratch hands out columns that last until the end of one Update. It is
+// pooled, because a small query would otherwise spend its time clearing them.
+type scratch struct {
+	columns []*[BlockRows]int64
+	used    int
+}
+
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+
+func (w *scratch) column(rows int) []int64 {
+	if w.used == len(w.columns) {
+		w.columns = append(w.columns, new([BlockRows]int64))
+	}
+	w.used++
+	return w.columns[w.used-1][:rows]
+}
+
+func scratchOf[T vec.Fixed](w *scratch, rows int) []T { return vec.Cast[T](w.column(BlockRows))[:rows] }
+
+func (t *lanes) borrowScratch() *scratch {
+	if t.work == nil {
+		t.work = scratchPool.Get().(*scratch)
+	}
+	return t.work
+}
+
+func (t *lanes) releaseScratch() {
+	if t.work != nil {
+		scratchPool.Put(t.work)
+		t.work = nil
+	}
+}
+
+// withoutNulls returns values with filler under the nulls, copied if there are any.
+func withoutNulls[T vec.Number](w *scratch, values []T, valid vec.Bitmap, filler T) []T {
+	if valid == nil {
+		return values
+	}
+	filled := scratchOf[T](w, len(values))
+	copy(filled, values)
+	for i := range valid.Unset(len(values)) {
+		filled[i] = filler
+	}
+	return filled
+}

@@ -1,0 +1,128 @@
+package state
+
+import (
+	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A Set is a query's accumulators for one table of groups. Its methods are
+// those of Accumulator, for all at once and within a memory budget.
+//
+// When Grow fails nothing has changed. When Update, Merge or Load fail for want
+// of memory the rows have been added all the same, so the set can be spilled.
+type Set struct {
+	// Accumulators has one entry for each Spec.
+	Accumulators []Accumulator
+
+	groups     int
+	capacity   int // the groups that memory is reserved for
+	groupBytes int64
+	lanes      lanes
+	account    budget.Account
+}
+
+// NewSet returns a set with no groups. It must be closed.
+func NewSet(specs []Spec, b *budget.Budget) *Set {
+	s := &Set{Accumulators: make([]Accumulator, len(specs)), account: b.Account()}
+	for i, spec := range specs {
+		s.Accumulators[i] = spec.New(s)
+		s.groupBytes += int64(spec.GroupBytes)
+	}
+	return s
+}
+
+// Groups returns the number of groups.
+func (s *Set) Groups() int { return s.groups }
+
+// Grow makes every id below groups valid, unless the budget refuses.
+func (s *Set) Grow(groups int) error {
+	if groups <= s.groups {
+		return nil
+	}
+	if groups > s.capacity {
+		capacity := max(groups, 2*s.groups) // as vec.Reach grows
+		if err := s.account.Resize(s.Bytes() + int64(capacity-s.capacity)*s.groupBytes); err != nil {
+			return err
+		}
+		s.capacity = capacity
+	}
+	s.groups = groups
+	s.lanes.grow(groups)
+	for _, a := range s.Accumulators {
+		a.Grow(groups)
+	}
+	return nil
+}
+
+// Update folds a block that is not empty into the groups ids.
+func (s *Set) Update(ids []uint32, b *Block) error {
+	s.lanes.begin()
+	for _, a := range s.Accumulators {
+		if err := a.Update(ids, b); err != nil {
+			return err
+		}
+	}
+	s.lanes.add(ids, b.Len)
+	return s.Account()
+}
+
+// Merge folds group groups[i] of from into group ids[i].
+func (s *Set) Merge(ids []uint32, from *Set, groups []uint32) error {
+	for i, a := range s.Accumulators {
+		if err := a.Merge(ids, from.Accumulators[i], groups); err != nil {
+			return err
+		}
+	}
+	return s.Account()
+}
+
+// Store appends each state's Arrow form of the given groups to its buffer.
+func (s *Set) Store(groups []uint32, out []*vec.Buffer) error {
+	for i, a := range s.Accumulators {
+		if err := a.Store(groups, out[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Load folds row i of each state's Arrow form into group ids[i].
+func (s *Set) Load(ids []uint32, stored []*vec.Vector, shift Position) error {
+	for i, a := range s.Accumulators {
+		if err := a.Load(ids, stored[i], shift); err != nil {
+			return err
+		}
+	}
+	return s.Account()
+}
+
+// Account brings the budget up to date with the memory held. A backend that
+// adds to accumulators directly calls it afterwards.
+func (s *Set) Account() error { return s.account.Resize(s.Bytes()) }
+
+// Bytes returns the memory held.
+func (s *Set) Bytes() int64 {
+	bytes := 8 * int64(cap(s.lanes.cells))
+	for _, a := range s.Accumulators {
+		bytes += a.Bytes()
+	}
+	return bytes
+}
+
+// Reset forgets all groups and keeps the memory.
+func (s *Set) Reset() {
+	s.groups = 0
+	s.lanes.reset()
+	for _, a := range s.Accumulators {
+		a.Reset()
+	}
+}
+
+// Close gives the set's memory back to the budget.
+func (s *Set) Close() {
+	s.account.Close()
+	s.lanes.releaseScratch()
+}
+
+// scratch returns working memory for one Update.
+func (s *Set) scratch() *scratch { return s.lanes.borrowScratch() }
