@@ -24,8 +24,10 @@
 //	err = c.Read(ctx, output, words, func(result []uint32) error { ... })
 //
 // Shaders are written for wgpu 0.19: no 64-bit integers, subgroups or
-// overrides. Mesa's lavapipe silently ends all loops of an invocation after
-// 65,535 iterations in total, so kernels must stay below MaxIterations.
+// overrides. Its compiler evaluates both sides of && and ||, and does not zero
+// a variable again that is declared in a loop without a value. Mesa's lavapipe
+// silently ends all loops of an invocation after 65,535 iterations in total, so
+// kernels must stay below MaxIterations.
 //
 // The binding aborts the process if the device is lost during a submit or a
 // poll. That cannot be contained here; short dispatches keep it unlikely.

@@ -1,0 +1,231 @@
+package reduce
+
+import (
+	"embed"
+	"fmt"
+	"math/bits"
+	"slices"
+	"text/template"
+
+	"github.com/sumac/sumac/internal/device"
+)
+
+//go:embed *.wgsl
+var files embed.FS
+
+var kernels = device.NewKernels(files, template.FuncMap{
+	"add":  func(a, b int) int { return a + b },
+	"sub":  func(a, b int) int { return a - b },
+	"mul":  func(a, b int) int { return a * b },
+	"list": func(items ...any) []any { return items },
+})
+
+const (
+	// runThreads is the size of a workgroup, unless it keeps a large table.
+	runThreads = 256
+	// threadRows is how many rows of a tile one thread takes, four at a time.
+	threadRows = 64
+	// maxTiles bounds a workgroup's tiles, and so its loops: a row makes at most
+	// 64 probes.
+	maxTiles = device.MaxIterations / (threadRows * 70)
+)
+
+// A shape is the template data of a kernel that reads rows. Whatever may vary
+// between runs of one query is a parameter instead, so that they share it.
+type shape struct {
+	Threads  int
+	Unrolled bool
+	Columns  []columnShape
+	Lookups  bool
+	Filter   string
+	Digits   []string
+	Hashed   bool
+
+	Cells      []cellShape
+	Words      int
+	Runs       bool
+	TableWords int // 0 if there is no workgroup table
+}
+
+type columnShape struct {
+	Bits  int
+	Nulls bool
+}
+
+type cellShape struct {
+	Role          string
+	Offset, Words int
+	When, Value   string
+	Float, Size   int // the value's float width or 0, and its words
+	// For a float's sum: its band, and the most whole words that it shifts by.
+	Base, Span string
+	Steps      int
+	Leaders    []string // where the words above this one of an extreme are
+}
+
+// The parameters that every kernel has, in the order of common.wgsl.
+const (
+	paramRows = iota
+	paramWorkgroups
+	paramSlots
+	paramStart
+	paramReplicas
+	paramReplicaWords
+	paramCopies
+	paramSeed
+	fixedParams
+)
+
+// A builder makes one pass: its shape, its parameters and its inputs.
+type builder struct {
+	*layout
+	shape   shape
+	params  []uint32
+	columns []int // of the job, in the order of the shape's
+	lookups []uint32
+}
+
+// newBuilder starts a kernel that needs no rows.
+func (l *layout) newBuilder() *builder {
+	b := &builder{layout: l, params: make([]uint32, fixedParams, 64), shape: shape{Threads: runThreads, Unrolled: l.job.Tuning.Unrolled, Hashed: l.keys.hashed}}
+	b.params[paramSlots] = uint32(l.keys.slots)
+	b.params[paramReplicas] = uint32(l.replicas())
+	b.params[paramReplicaWords] = uint32(l.words * l.keys.slots)
+	b.params[paramSeed] = hashSeed
+	return b
+}
+
+// newPass builds the kernel that accumulates cells, with or without a table in
+// workgroup memory.
+func (l *layout) newPass(cells []*cell, table bool) *builder {
+	b := l.newBuilder()
+	b.shape.Filter, b.shape.Digits = b.condition(l.job.Filter), b.keyDigits()
+	b.addCells(cells)
+	for i, c := range cells {
+		b.describeTerm(&b.shape.Cells[i], c)
+	}
+	b.shape.Lookups = len(b.lookups) > 0
+	if t := &l.job.Tuning; table {
+		words := b.shape.Words * l.keys.slots
+		if b.shape.TableWords = t.CopyWords; words > t.CopyWords {
+			b.shape.TableWords, b.shape.Threads = t.TableWords, t.TableThreads
+		}
+		copies := min(1<<(bits.Len(uint(b.shape.TableWords/words))-1), 32)
+		if len(l.job.Keys) == 0 {
+			b.shape.TableWords = words * copies
+		}
+		b.params[paramCopies] = uint32(copies)
+	}
+	return b
+}
+
+// addCells describes how cells merge.
+func (b *builder) addCells(cells []*cell) {
+	b.params[paramStart] = uint32(b.planeStart(cells[0].plane))
+	for _, c := range cells {
+		b.shape.Cells = append(b.shape.Cells, cellShape{Role: c.role, Offset: b.shape.Words, Words: c.words})
+		b.shape.Words += c.words
+	}
+}
+
+// describeTerm says what a row contributes to a cell.
+func (b *builder) describeTerm(s *cellShape, c *cell) {
+	if s.When = b.condition(c.filter); c.column == AllRows {
+		return
+	}
+	s.When += " & " + b.valid(c.column)
+	s.Value, s.Float, s.Size = b.value(c.column), b.stats[c.column].Float, b.stats[c.column].words()
+	if s.Float != 0 && (c.role == roleSum || c.role == roleSquares) {
+		s.Base, s.Span, s.Steps = b.param(uint32(c.band.base)), b.param(uint32(c.band.span)), c.band.span/32
+		if c.role == roleSquares {
+			s.Steps = c.band.span / 16
+		}
+	}
+	for _, leader := range c.leaders {
+		s.Leaders = append(s.Leaders, b.param(uint32(b.planeStart(leader.plane))))
+	}
+}
+
+func (b *builder) condition(p Predicate) string {
+	if p == nil {
+		return "true"
+	}
+	return p.wgsl(b)
+}
+
+func (b *builder) input(column int) int {
+	if i := slices.Index(b.columns, column); i >= 0 {
+		return i
+	}
+	b.columns = append(b.columns, column)
+	return len(b.columns) - 1
+}
+
+func (b *builder) value(column int) string { return fmt.Sprintf("row.value%d", b.input(column)) }
+func (b *builder) valid(column int) string { return fmt.Sprintf("row.valid%d", b.input(column)) }
+
+func (b *builder) param(value uint32) string {
+	at := len(b.params)
+	b.params = append(b.params, value)
+	return fmt.Sprintf("params[%d][%d]", at/4, at%4)
+}
+
+func (b *builder) wideParam(value [4]uint32) string {
+	for len(b.params)%4 != 0 {
+		b.params = append(b.params, 0)
+	}
+	b.params = append(b.params, value[:]...)
+	return fmt.Sprintf("params[%d]", len(b.params)/4-1)
+}
+
+// lookup adds a set to the pass's lookup buffer and returns where it starts.
+func (b *builder) lookup(set []uint32) uint32 {
+	at := len(b.lookups)
+	b.lookups = append(append(b.lookups, set...), 0) // never empty
+	return uint32(at)
+}
+
+// fits reports whether the device can bind all that the pass needs, beside
+// the given number of other buffers.
+func (b *builder) fits(limits device.Limits, others int) bool {
+	buffers := others + min(len(b.lookups), 1)
+	for _, column := range b.columns {
+		if buffers++; b.stats[column].Nulls {
+			buffers++
+		}
+	}
+	return buffers <= limits.StorageBuffers && len(b.params) <= device.MaxParams
+}
+
+// dispatch records the named kernel over a segment. Its columns are bound
+// first, and then the other buffers.
+func (b *builder) dispatch(dev *device.Device, c *device.Commands, name string, s *Segment, others ...*device.Buffer) error {
+	var buffers []*device.Buffer
+	b.shape.Columns = b.shape.Columns[:0]
+	for _, i := range b.columns {
+		column := s.Columns[i]
+		b.shape.Columns = append(b.shape.Columns, columnShape{column.bits, column.valid != nil})
+		buffers = append(buffers, column.buffers()...)
+	}
+	b.shape.Runs = len(b.job.Keys) == 0 || s.Clustered
+	pipeline, err := dev.Pipeline(kernels, name, b.shape)
+	if err != nil {
+		return err
+	}
+	tiles := ceilDiv(s.Rows, b.shape.Threads*threadRows)
+	workgroups := max(min(tiles, b.job.Tuning.Workgroups*runThreads/b.shape.Threads), ceilDiv(tiles, maxTiles))
+	b.params[paramRows], b.params[paramWorkgroups] = uint32(s.Rows), uint32(workgroups)
+	c.Dispatch(pipeline, workgroups, b.params, append(buffers, others...)...)
+	return nil
+}
+
+// launch records the named kernel with a thread for each of n items.
+func (b *builder) launch(dev *device.Device, c *device.Commands, name string, n int, buffers ...*device.Buffer) error {
+	pipeline, err := dev.Pipeline(kernels, name, b.shape)
+	if err == nil {
+		c.Dispatch(pipeline, ceilDiv(n, runThreads), b.params, buffers...)
+	}
+	return err
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,187 @@
+package reduce
+
+import (
+	"math/bits"
+	"reflect"
+	"slices"
+)
+
+// The roles of cells. The kernels' templates test for these names.
+const (
+	roleCount   = "count"
+	roleSum     = "sum"
+	roleSquares = "squares"
+	roleSpecial = "special"
+	roleMin     = "min"
+	roleMax     = "max"
+)
+
+// A cellSpec says what a cell holds. Measures share equal cells.
+type cellSpec struct {
+	role   string
+	column int
+	filter Predicate
+	band   band // of a float's sum or squares
+	word   int  // which word of an extreme, from the top; also the cell's phase
+}
+
+// A cell is some words of every group's state.
+type cell struct {
+	cellSpec
+	words   int
+	plane   int     // its first word's place in the state
+	leaders []*cell // the words of an extreme above this one
+}
+
+// measureCells are the cells that answer a measure.
+type measureCells struct {
+	count   *cell
+	special *cell   // nil if every value is finite
+	values  []*cell // the bands of a sum, or an extreme's words from the top
+}
+
+// A layout is the plan of a job's state.
+//
+// The state buffer has a header, a plane for each digit of a hash table's
+// keys, and then each replica's planes. A plane has one word for each slot.
+type layout struct {
+	job      *Job
+	stats    []Stats
+	keys     keyLayout
+	cells    []*cell // by phase; the first counts the group's rows
+	measures []measureCells
+	words    int // of one group's state
+	headroom int // the bits that adding all the rows can add to a value
+}
+
+// headerWords precede the state and the packed result. Word 0 says that the
+// hash table is full, and in the result word 1 counts the groups.
+const headerWords = 4
+
+// maxPassWords bounds the cells of one pass, which live in registers.
+const maxPassWords = 24
+
+func newLayout(j *Job) *layout {
+	l := &layout{job: j, stats: j.stats(), headroom: bits.Len(uint(j.rows()))}
+	l.keys = planKeys(j, l.stats)
+	l.cell(cellSpec{role: roleCount, column: AllRows}, 1)
+	for _, m := range j.Measures {
+		l.measures = append(l.measures, l.lower(m))
+	}
+	slices.SortStableFunc(l.cells, func(a, b *cell) int { return a.word - b.word })
+	for _, c := range l.cells {
+		c.plane, l.words = l.words, l.words+c.words
+	}
+	return l
+}
+
+func (l *layout) cell(spec cellSpec, words int) *cell {
+	for _, c := range l.cells {
+		if c.role == spec.role && c.column == spec.column && c.band == spec.band && c.word == spec.word &&
+			reflect.DeepEqual(c.filter, spec.filter) {
+			return c
+		}
+	}
+	c := &cell{cellSpec: spec, words: words}
+	l.cells = append(l.cells, c)
+	return c
+}
+
+func (l *layout) lower(m Measure) (cells measureCells) {
+	spec := cellSpec{role: roleCount, column: AllRows, filter: m.Filter}
+	if m.Column != AllRows && l.stats[m.Column].Nulls {
+		spec.column = m.Column
+	}
+	cells.count, spec.column = l.cell(spec, 1), m.Column
+	switch m.Op {
+	case Sum, Squares:
+		cells.values = l.sumCells(spec, m.Op)
+		if l.stats[m.Column].special {
+			spec.role = roleSpecial
+			cells.special = l.cell(spec, 1)
+		}
+	case Min, Max:
+		if spec.role = roleMax; m.Op == Min {
+			spec.role = roleMin
+		}
+		for spec.word = range l.stats[m.Column].words() {
+			c := l.cell(spec, 1)
+			c.leaders, cells.values = slices.Clone(cells.values), append(cells.values, c)
+		}
+	case Count:
+	}
+	return cells
+}
+
+func (l *layout) sumCells(spec cellSpec, op Op) (cells []*cell) {
+	stats, power := &l.stats[spec.column], 1
+	if spec.role = roleSum; op == Squares {
+		spec.role, power = roleSquares, 2
+	}
+	words := func(magnitude int) int { return (power*magnitude + l.headroom + 1 + 31) / 32 }
+	if stats.Float == 0 {
+		return []*cell{l.cell(spec, words(stats.bits()-1))}
+	}
+	precision, _ := floatFormat(stats.Float)
+	for _, spec.band = range stats.bands() {
+		cells = append(cells, l.cell(spec, words(precision+spec.band.span)))
+	}
+	return cells
+}
+
+// floatFormat says that a float is an integer of precision bits, times two to
+// the power of its biased exponent less bias.
+func floatFormat(width int) (precision, bias int) {
+	if width == 32 {
+		return 24, 127 + 23
+	}
+	return 53, 1023 + 52
+}
+
+// fitsWorkgroups reports whether a few passes can each keep their cells of
+// every group in workgroup memory.
+func (l *layout) fitsWorkgroups() bool {
+	t := &l.job.Tuning
+	room := t.TableWords / l.keys.slots
+	if slices.ContainsFunc(l.cells, func(c *cell) bool { return c.words > room }) {
+		return false
+	}
+	return len(l.passes(room)) < len(l.passes(maxPassWords))+t.TablePasses
+}
+
+// passes divides the cells among passes of one phase and at most limit words.
+func (l *layout) passes(limit int) (passes [][]*cell) {
+	words := 0
+	for i, c := range l.cells {
+		if i == 0 || c.word != l.cells[i-1].word || words+c.words > min(limit, maxPassWords) {
+			passes, words = append(passes, nil), 0
+		}
+		passes[len(passes)-1], words = append(passes[len(passes)-1], c), words+c.words
+	}
+	return passes
+}
+
+// WantsClusters reports whether the job would run much faster over segments
+// ordered by Cluster, because its rows would otherwise each reach device memory.
+func (j *Job) WantsClusters() bool {
+	l := newLayout(j)
+	return len(j.Keys) > 0 && (l.keys.hashed || !l.fitsWorkgroups())
+}
+
+// replicas is the number of copies of the state. Small states get several,
+// which spreads the atomics that would contend for them.
+func (l *layout) replicas() int {
+	const contendedWords = 1 << 20
+	if len(l.job.Keys) > 0 && !slices.ContainsFunc(l.job.Segments, func(s Segment) bool { return !s.Clustered }) {
+		return 1
+	}
+	return max(min(contendedWords/(l.words*l.keys.slots), l.job.Tuning.Replicas), 1)
+}
+
+// planeStart is where a plane of the first replica begins in the state buffer.
+func (l *layout) planeStart(plane int) int {
+	if l.keys.hashed {
+		plane += l.keys.digits
+	}
+	return headerWords + plane*l.keys.slots
+}

@@ -1,0 +1,169 @@
+package reduce
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sumac/sumac/internal/device"
+)
+
+// eagerWords is the size of a result that is cheaper to read whole than to ask
+// for its length first.
+const eagerWords = 128 << 10
+
+// An execution is one attempt at a job.
+type execution struct {
+	*layout
+	dev      *device.Device
+	commands *device.Commands
+	state    *device.Buffer
+	scratch  []*device.Buffer
+}
+
+// Run reduces a job of at least one segment and at most MaxRows rows. The
+// caller closes the result.
+func Run(ctx context.Context, dev *device.Device, job *Job) (result *State, err error) {
+	err = attempt(dev, job, func(x *execution) error {
+		if err := x.accumulate(ctx); err != nil {
+			return err
+		}
+		result, err = x.read(ctx)
+		return err
+	})
+	return result, err
+}
+
+// attempt calls try with ever larger hash tables, until one has room.
+func attempt(dev *device.Device, job *Job, try func(*execution) error) error {
+	l := newLayout(job)
+	for {
+		x := &execution{layout: l, dev: dev, commands: dev.Commands()}
+		err := try(x)
+		for _, b := range x.scratch {
+			b.Release()
+		}
+		largest := hashSlots(job.rows())
+		if !errors.Is(err, ErrFullTable) || l.keys.slots >= largest {
+			return err
+		}
+		l.keys.slots = min(16*l.keys.slots, largest)
+	}
+}
+
+func (x *execution) alloc(words int) (*device.Buffer, error) {
+	b, err := x.dev.Scratch(4 * words)
+	x.scratch = append(x.scratch, b)
+	return b, err
+}
+
+// accumulate records the passes that leave the answer in the first replica.
+func (x *execution) accumulate(ctx context.Context) (err error) {
+	if x.state, err = x.alloc(x.planeStart(x.words * x.replicas())); err != nil {
+		return err
+	}
+	x.commands.Clear(x.state)
+	table, limit := x.fitsWorkgroups() && !x.job.Segments[0].Clustered, maxPassWords
+	if table {
+		limit = x.job.Tuning.TableWords / x.keys.slots
+	}
+	for _, cells := range x.passes(limit) {
+		if err := x.pass(ctx, cells, table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *execution) pass(ctx context.Context, cells []*cell, table bool) error {
+	b := x.newPass(cells, table)
+	if !b.fits(x.dev.Limits, 1) {
+		if len(cells) == 1 {
+			return ErrTooWide
+		}
+		if err := x.pass(ctx, cells[:len(cells)/2], table); err != nil {
+			return err
+		}
+		return x.pass(ctx, cells[len(cells)/2:], table)
+	}
+	others := []*device.Buffer{x.state}
+	if b.shape.Lookups {
+		lookups, err := x.alloc(len(b.lookups))
+		if err == nil {
+			err = x.dev.Write(ctx, lookups, b.lookups)
+		}
+		if err != nil {
+			return err
+		}
+		others = slices.Insert(others, 0, lookups)
+	}
+	for i := range x.job.Segments {
+		if err := b.dispatch(x.dev, x.commands, "accumulate.wgsl", &x.job.Segments[i], others...); err != nil {
+			return err
+		}
+		if err := x.pace(ctx); err != nil {
+			return err
+		}
+	}
+	if x.replicas() == 1 {
+		return nil
+	}
+	fold := x.newBuilder()
+	fold.addCells(cells)
+	return fold.launch(x.dev, x.commands, "fold.wgsl", x.keys.slots*(x.replicas()-1), x.state)
+}
+
+// pace makes a slow adapter finish each segment before it is given the next,
+// so that a cancelled job does not leave seconds of work queued.
+func (x *execution) pace(ctx context.Context) error {
+	if x.dev.Class == device.Discrete || len(x.job.Segments) == 1 {
+		return ctx.Err()
+	}
+	return x.commands.Read(ctx, x.state, 1, func([]uint32) error { return nil })
+}
+
+// read packs the groups that have rows and brings them to the host.
+func (x *execution) read(ctx context.Context) (*State, error) {
+	s := &State{layout: x.layout, stride: x.keys.digits + x.words}
+	words := headerWords + x.keys.slots*s.stride
+	packed, err := x.alloc(words)
+	if err != nil {
+		return nil, err
+	}
+	x.commands.Copy(packed, 0, x.state, 0, 4*headerWords)
+	b := x.newBuilder()
+	b.params[paramStart] = uint32(x.planeStart(0))
+	b.params = append(b.params, uint32(x.keys.digits), uint32(x.words))
+	if err := b.launch(x.dev, x.commands, "pack.wgsl", x.keys.slots, x.state, packed); err != nil {
+		return nil, err
+	}
+	if words > eagerWords {
+		err := x.commands.Read(ctx, packed, headerWords, func(header []uint32) error {
+			words = headerWords + int(header[1])*s.stride
+			return x.checkRoom(header)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if s.readback, err = x.commands.StartRead(packed, words); err != nil {
+		return nil, err
+	}
+	result, err := s.readback.Wait(ctx)
+	if err == nil {
+		err = x.checkRoom(result)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.Len, s.rows = int(result[1]), result[headerWords:]
+	return s, nil
+}
+
+func (x *execution) checkRoom(header []uint32) error {
+	if x.keys.hashed && (header[0] != 0 || device.FullHashTable.Strikes()) {
+		return ErrFullTable
+	}
+	return nil
+}
