@@ -7,7 +7,8 @@ import "math"
 // halfScale moves a float16's exponent, read in a float32's place, to its true value.
 const halfScale = 0x1p112
 
-func halfToFloat(half uint16) float32 {
+// HalfToFloat returns the value of the float16 with these bits.
+func HalfToFloat(half uint16) float32 {
 	sign, rest := uint32(half&0x8000)<<16, uint32(half&0x7fff)<<13
 	if half&0x7c00 == 0x7c00 {
 		return math.Float32frombits(sign | 0x7f800000 | rest)
@@ -15,7 +16,7 @@ func halfToFloat(half uint16) float32 {
 	return math.Float32frombits(sign|rest) * halfScale
 }
 
-// floatToHalf undoes halfToFloat; f must be a float16's value.
+// floatToHalf undoes HalfToFloat; f must be a float16's value.
 func floatToHalf(f float32) uint16 {
 	sign := uint16(math.Float32bits(f)>>16) & 0x8000
 	switch {

@@ -129,7 +129,7 @@ func (l *Loader) loadFixed(data arrow.ArrayData, layout arrow.DataType, lo, hi i
 	case arrow.FLOAT16:
 		floats := Cast[float32](l.data)
 		for i, half := range Cast[uint16](raw) {
-			floats[i] = halfToFloat(half)
+			floats[i] = HalfToFloat(half)
 		}
 	default:
 		widenInts(Cast[int32](l.data), raw, layout.ID())
