@@ -1,0 +1,223 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+)
+
+// JSON returns each row as a JSON value, null included. JSON has no NaN or
+// infinity, so those are the strings "NaN", "Infinity" and "-Infinity". A
+// tensor is nested arrays in its logical shape.
+func JSON(field arrow.Field, arr arrow.Array) Cell {
+	isNull, value := Nulls(arr), jsonValue(unwrapExtension(field, arr))
+	return func(dst []byte, row int) []byte {
+		if isNull(row) {
+			return append(dst, "null"...)
+		}
+		return value(dst, row)
+	}
+}
+
+func jsonValue(field arrow.Field, arr arrow.Array) Cell {
+	if values, index := encoded(arr); values != nil {
+		cell := JSON(field, values)
+		return func(dst []byte, row int) []byte { return cell(dst, index(row)) }
+	}
+	switch arr := arr.(type) {
+	case *array.Null:
+		return nil
+	case *array.Struct:
+		members := make([]arrow.Array, arr.NumField())
+		for i := range members {
+			members[i] = arr.Field(i)
+		}
+		return Object(arr.DataType().(*arrow.StructType).Fields(), members)
+	case *array.Map:
+		return mapCell(arr)
+	case array.ListLike:
+		return listCell(field, arr)
+	case array.Union:
+		spell := throughUnion(arr, func(member arrow.Array) Cell { return JSON(arrow.Field{}, member) },
+			func(cell Cell, row int) []byte { return cell(nil, row) })
+		return func(dst []byte, row int) []byte { return append(dst, spell(row)...) }
+	}
+	if cell := numberCell(arr); cell != nil {
+		if !arrow.IsFloating(arr.DataType().ID()) {
+			return cell
+		}
+		return func(dst []byte, row int) []byte {
+			start := len(dst)
+			if dst = cell(dst, row); dst[len(dst)-1] > '9' {
+				return append(slices.Insert(dst, start, '"'), '"')
+			}
+			return dst
+		}
+	}
+	if cell := timeCell(arr, 'T'); cell != nil {
+		return quoted(cell)
+	}
+	return quoted(Text(field, arr))
+}
+
+func quoted(text Cell) Cell {
+	var scratch []byte
+	return func(dst []byte, row int) []byte {
+		scratch = text(scratch[:0], row)
+		return appendJSONString(dst, scratch)
+	}
+}
+
+// appendJSONString escapes all that a terminal could act on, too.
+func appendJSONString(dst, text []byte) []byte {
+	dst = append(dst, '"')
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		switch {
+		case r == '"' || r == '\\':
+			dst = append(dst, '\\', byte(r))
+		case shortEscape(r) != "":
+			dst = append(dst, shortEscape(r)...)
+		case isControl(r) || r == utf8.RuneError:
+			dst = fmt.Appendf(dst, `\u%04x`, r)
+		default:
+			dst = append(dst, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return append(dst, '"')
+}
+
+// Object returns each row of the columns as one JSON object.
+func Object(fields []arrow.Field, columns []arrow.Array) Cell {
+	keys, values := make([][]byte, len(fields)), make([]Cell, len(fields))
+	for i, field := range fields {
+		keys[i], values[i] = append(appendJSONString(nil, []byte(field.Name)), ':'), JSON(field, columns[i])
+	}
+	member := func(row int) Cell {
+		return func(dst []byte, i int) []byte { return values[i](append(dst, keys[i]...), row) }
+	}
+	return func(dst []byte, row int) []byte { return appendItems(dst, "{}", 0, len(keys), member(row)) }
+}
+
+// appendItems appends items [lo, hi), between two brackets.
+func appendItems(dst []byte, brackets string, lo, hi int, item Cell) []byte {
+	dst = append(dst, brackets[0])
+	for i := lo; i < hi; i++ {
+		if i > lo {
+			dst = append(dst, ',')
+		}
+		dst = item(dst, i)
+	}
+	return append(dst, brackets[1])
+}
+
+func mapCell(arr *array.Map) Cell {
+	typ, entries := arr.DataType().(*arrow.MapType), arr.ListValues().(*array.Struct)
+	key, item := quoted(Text(typ.KeyField(), entries.Field(0))), JSON(typ.ItemField(), entries.Field(1))
+	entry := func(dst []byte, i int) []byte { return item(append(key(dst, i), ':'), i) }
+	return func(dst []byte, row int) []byte {
+		lo, hi := arr.ValueOffsets(row)
+		return appendItems(dst, "{}", int(lo), int(hi), entry)
+	}
+}
+
+func listCell(field arrow.Field, arr array.ListLike) Cell {
+	element := JSON(arr.DataType().(arrow.ListLikeType).ElemField(), arr.ListValues())
+	field.Type = arr.DataType()
+	if axes := tensorAxes(field); axes != nil {
+		for _, a := range slices.Backward(axes) {
+			inner := element
+			element = func(dst []byte, first int) []byte {
+				return appendItems(dst, "[]", 0, a.size, func(dst []byte, i int) []byte { return inner(dst, first+i*a.stride) })
+			}
+		}
+		return func(dst []byte, row int) []byte {
+			first, _ := arr.ValueOffsets(row)
+			return element(dst, int(first))
+		}
+	}
+	return func(dst []byte, row int) []byte {
+		lo, hi := arr.ValueOffsets(row)
+		return appendItems(dst, "[]", int(lo), int(hi), element)
+	}
+}
+
+type axis struct{ size, stride int }
+
+// tensorAxes returns a tensor's logical axes, or nil if the field is no tensor
+// or its metadata disagrees with its storage.
+func tensorAxes(field arrow.Field) []axis {
+	list, ok := field.Type.(*arrow.FixedSizeListType)
+	if !ok || extensionName(field) != "arrow.fixed_shape_tensor" {
+		return nil
+	}
+	var tensor struct{ Shape, Permutation []int }
+	metadata, _ := field.Metadata.GetValue(extensionMetadataKey)
+	const maxAxes = 64
+	if json.Unmarshal([]byte(metadata), &tensor) != nil || len(tensor.Shape) == 0 || len(tensor.Shape) > maxAxes {
+		return nil
+	}
+	stored, stride := make([]axis, len(tensor.Shape)), 1
+	for i, size := range slices.Backward(tensor.Shape) {
+		if size < 1 || size > int(list.Len())/stride {
+			return nil
+		}
+		stored[i], stride = axis{size, stride}, stride*size
+	}
+	if stride != int(list.Len()) {
+		return nil
+	}
+	if tensor.Permutation == nil {
+		return stored
+	}
+	if len(tensor.Permutation) != len(stored) {
+		return nil
+	}
+	logical := make([]axis, len(stored))
+	for i, from := range tensor.Permutation {
+		if from < 0 || from >= len(stored) || slices.Contains(tensor.Permutation[:i], from) {
+			return nil
+		}
+		logical[i] = stored[from]
+	}
+	return logical
+}
+
+// TypeName spells a field's type briefly, in the words that pyarrow uses.
+func TypeName(field arrow.Field) string {
+	field = StorageField(field)
+	switch typ := field.Type.(type) {
+	case *arrow.StringType:
+		return "string"
+	case *arrow.LargeStringType:
+		return "large_string"
+	case *arrow.DictionaryType:
+		return "dictionary<" + TypeName(arrow.Field{Type: typ.ValueType}) + ">"
+	case *arrow.MapType:
+		return "map<" + TypeName(typ.KeyField()) + ", " + TypeName(typ.ItemField()) + ">"
+	case *arrow.FixedSizeListType:
+		kind, shape := "fixed_size_list", []string{fmt.Sprint(typ.Len())}
+		if axes := tensorAxes(field); axes != nil {
+			kind, shape = "tensor", nil
+			for _, a := range axes {
+				shape = append(shape, fmt.Sprint(a.size))
+			}
+		}
+		return fmt.Sprintf("%s<%s>[%s]", kind, TypeName(typ.ElemField()), strings.Join(shape, ", "))
+	case arrow.ListLikeType:
+		return typ.Name() + "<" + TypeName(typ.ElemField()) + ">"
+	case *arrow.StructType:
+		var members []string
+		for _, member := range typ.Fields() {
+			members = append(members, member.Name+": "+TypeName(member))
+		}
+		return "struct<" + strings.Join(members, ", ") + ">"
+	}
+	return field.Type.String()
+}
