@@ -58,6 +58,7 @@ type Device struct {
 	broken   error
 	uniforms nativeBuffer
 
+	callers   atomic.Int32 // those in locked
 	live      atomic.Int64
 	pipelines pipelineCache
 	scratch   scratchPool
@@ -110,10 +111,25 @@ func (d *Device) LiveBytes() int64 { return d.live.Load() }
 
 // locked runs native calls, unless the device has been lost.
 func (d *Device) locked(calls func() error) error {
+	d.callers.Add(1)
+	defer d.callers.Add(-1)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.broken != nil {
 		return d.broken
 	}
 	return calls()
+}
+
+// tryPoll lets the driver report finished work, unless anyone has better use
+// for the mutex: pollers spin, and would starve them.
+func (d *Device) tryPoll() error {
+	if d.callers.Load() > 0 || !d.mu.TryLock() {
+		return nil
+	}
+	defer d.mu.Unlock()
+	if d.broken == nil {
+		d.native.poll()
+	}
+	return d.broken
 }

@@ -61,10 +61,14 @@ func describe(a *wgpu.Adapter) Adapter {
 	case wgpu.AdapterTypeCPU:
 		class = Software
 	}
-	// The library's 0.19 builds fill the fields of an older struct.
+	// The library's 0.19 builds put ids in the names, and tell no driver.
 	name, driver := info.Name, info.DriverDescription
 	if strings.HasPrefix(name, "0x") {
-		name, driver = info.DriverDescription, strings.TrimSpace(info.VendorName+" "+info.Architecture)
+		name, driver = info.DriverDescription, info.Architecture
+	}
+	const nvidia = 0x10de
+	if driver == "" && info.VendorId == nvidia {
+		driver = nvidiaVersion()
 	}
 	return Adapter{Name: name, Driver: driver, API: info.BackendType.String(), Class: class, Limits: Limits{
 		BindingBytes:   int(min(limits.MaxStorageBufferBindingSize, limits.MaxBufferSize, maxBindingBytes)),
@@ -176,14 +180,14 @@ func (d *nativeDevice) submit(steps []step, uniforms nativeBuffer, params []byte
 		return err
 	}
 	defer encoder.Release()
-	for _, s := range steps {
+	for len(steps) > 0 {
+		s, n := steps[0], 1
 		switch {
 		case s.pipeline != nil:
-			var group *wgpu.BindGroup
-			if group, err = d.bind(s, uniforms); err == nil {
-				defer group.Release() // not before its pass has ended
-				err = dispatch(encoder, s, group)
+			for n < len(steps) && steps[n].pipeline != nil {
+				n++
 			}
+			err = d.dispatch(encoder, steps[:n], uniforms)
 		case len(s.buffers) == 2:
 			src, dst := s.buffers[0].block.native.buffer, s.buffers[1].block.native.buffer
 			err = encoder.CopyBufferToBuffer(src, uint64(s.from), dst, uint64(s.to), uint64(s.size))
@@ -193,6 +197,7 @@ func (d *nativeDevice) submit(steps []step, uniforms nativeBuffer, params []byte
 		if err != nil {
 			return err
 		}
+		steps = steps[n:]
 	}
 	commands, err := encoder.Finish(nil)
 	if err != nil {
@@ -219,11 +224,20 @@ func (d *nativeDevice) bind(s step, uniforms nativeBuffer) (*wgpu.BindGroup, err
 	return d.device.CreateBindGroup(&wgpu.BindGroupDescriptor{Layout: s.pipeline.native.layout, Entries: entries})
 }
 
-func dispatch(encoder *wgpu.CommandEncoder, s step, group *wgpu.BindGroup) error {
+// dispatch encodes dispatches as one pass, which costs far less than one each.
+// The library puts barriers between them all the same.
+func (d *nativeDevice) dispatch(encoder *wgpu.CommandEncoder, steps []step, uniforms nativeBuffer) error {
 	pass := encoder.BeginComputePass(nil)
 	defer pass.Release()
-	pass.SetPipeline(s.pipeline.native.pipeline)
-	pass.SetBindGroup(0, group, nil)
-	pass.DispatchWorkgroups(uint32(min(s.workgroups, GridWidth)), uint32((s.workgroups+GridWidth-1)/GridWidth), 1)
+	for _, s := range steps {
+		group, err := d.bind(s, uniforms)
+		if err != nil {
+			return err
+		}
+		defer group.Release() // not before the pass has ended
+		pass.SetPipeline(s.pipeline.native.pipeline)
+		pass.SetBindGroup(0, group, nil)
+		pass.DispatchWorkgroups(uint32(min(s.workgroups, GridWidth)), uint32((s.workgroups+GridWidth-1)/GridWidth), 1)
+	}
 	return pass.End()
 }

@@ -47,20 +47,16 @@ func (d *Device) await(ctx context.Context, h *hostBuffer) error {
 		spin = softwareSpin
 	}
 	for start := time.Now(); ; {
-		if d.mu.TryLock() { // waiters must not queue ahead of submitters
-			err := d.broken
-			if err == nil {
-				d.native.poll()
-			}
-			d.mu.Unlock()
-			if err != nil {
-				return err
-			}
-		}
 		if done, ok := h.status.load(); ok {
 			return nil
 		} else if done {
 			return errors.New("the device failed to map a buffer")
+		}
+		if err := d.tryPoll(); err != nil {
+			return err
+		}
+		if done, _ := h.status.load(); done {
+			continue
 		}
 		if err := ctx.Err(); err != nil {
 			return err

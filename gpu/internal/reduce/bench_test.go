@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -29,6 +30,7 @@ func BenchmarkTuning(b *testing.B) {
 	}
 	b.Run("upload", func(b *testing.B) {
 		b.SetBytes(int64(8 * rows))
+		upload(b, values).Release() // makes the staging buffers
 		for b.Loop() {
 			upload(b, values).Release()
 		}
@@ -45,7 +47,7 @@ func BenchmarkTuning(b *testing.B) {
 			job.Keys = []int{1}
 		}
 		benchmarkVariants(b, dev, fmt.Sprintf("groups=%d", groups), job)
-		if groups >= 100 {
+		if groups >= 10_000 {
 			job.Segments = cluster(b, dev, job)
 			benchmarkVariants(b, dev, fmt.Sprintf("groups=%d/clustered", groups), job)
 		}
@@ -58,16 +60,23 @@ func benchmarkVariants(b *testing.B, dev *device.Device, name string, base Job) 
 		change func(*Tuning)
 	}{
 		{"default", func(*Tuning) {}},
-		{"rolled", func(t *Tuning) { t.Unrolled = false }},
 		{"half workgroups", func(t *Tuning) { t.Workgroups /= 2 }},
 		{"double workgroups", func(t *Tuning) { t.Workgroups *= 2 }},
 		{"half copies", func(t *Tuning) { t.CopyWords /= 2 }},
-		{"double copies", func(t *Tuning) { t.CopyWords *= 2 }},
+		{"quarter copies", func(t *Tuning) { t.CopyWords /= 4 }},
+		{"one row", nil},
 		{"half table threads", func(t *Tuning) { t.TableThreads /= 2 }},
 		{"one replica", func(t *Tuning) { t.Replicas = 1 }},
 	} {
 		job := base
-		variant.change(&job.Tuning)
+		if variant.change != nil {
+			variant.change(&job.Tuning)
+		} else { // what launching and reading back cost
+			job.Segments = slices.Clone(job.Segments)
+			for i := range job.Segments {
+				job.Segments[i].Rows = 1
+			}
+		}
 		run := func(b *testing.B) {
 			s, err := Run(b.Context(), dev, &job)
 			if err != nil {

@@ -33,13 +33,12 @@ const (
 // A shape is the template data of a kernel that reads rows. Whatever may vary
 // between runs of one query is a parameter instead, so that they share it.
 type shape struct {
-	Threads  int
-	Unrolled bool
-	Columns  []columnShape
-	Lookups  bool
-	Filter   string
-	Digits   []string
-	Hashed   bool
+	Threads int
+	Columns []columnShape
+	Lookups bool
+	Filter  string
+	Digits  []string
+	Hashed  bool
 
 	Cells      []cellShape
 	Words      int
@@ -58,6 +57,7 @@ type cellShape struct {
 	When, Value   string
 	Float, Size   int // the value's float width or 0, and its words
 	// For a float's sum: its band, and the most whole words that it shifts by.
+	// Span is empty if no value lies outside the band.
 	Base, Span string
 	Steps      int
 	Leaders    []string // where the words above this one of an extreme are
@@ -87,7 +87,7 @@ type builder struct {
 
 // newBuilder starts a kernel that needs no rows.
 func (l *layout) newBuilder() *builder {
-	b := &builder{layout: l, params: make([]uint32, fixedParams, 64), shape: shape{Threads: runThreads, Unrolled: l.job.Tuning.Unrolled, Hashed: l.keys.hashed}}
+	b := &builder{layout: l, params: make([]uint32, fixedParams, 64), shape: shape{Threads: runThreads, Hashed: l.keys.hashed}}
 	b.params[paramSlots] = uint32(l.keys.slots)
 	b.params[paramReplicas] = uint32(l.replicas())
 	b.params[paramReplicaWords] = uint32(l.words * l.keys.slots)
@@ -105,18 +105,23 @@ func (l *layout) newPass(cells []*cell, table bool) *builder {
 		b.describeTerm(&b.shape.Cells[i], c)
 	}
 	b.shape.Lookups = len(b.lookups) > 0
-	if t := &l.job.Tuning; table {
-		words := b.shape.Words * l.keys.slots
-		if b.shape.TableWords = t.CopyWords; words > t.CopyWords {
-			b.shape.TableWords, b.shape.Threads = t.TableWords, t.TableThreads
-		}
-		copies := min(1<<(bits.Len(uint(b.shape.TableWords/words))-1), 32)
-		if len(l.job.Keys) == 0 {
-			b.shape.TableWords = words * copies
-		}
-		b.params[paramCopies] = uint32(copies)
+	if table {
+		b.addTable()
 	}
 	return b
+}
+
+// addTable sizes the workgroup's table. Few sizes occur, so that the number of
+// groups seldom calls for another pipeline.
+func (b *builder) addTable() {
+	const banks = 32
+	t, words := &b.job.Tuning, b.shape.Words*b.keys.slots
+	copies := min(1<<(bits.Len(uint(max(t.CopyWords/words, 1)))-1), banks)
+	b.params[paramCopies] = uint32(copies)
+	b.shape.TableWords = min(max(1<<bits.Len(uint(words*copies-1)), 1024), t.TableWords)
+	if len(b.job.Keys) > 0 {
+		b.shape.Threads = t.TableThreads
+	}
 }
 
 // addCells describes how cells merge.
@@ -136,7 +141,10 @@ func (b *builder) describeTerm(s *cellShape, c *cell) {
 	s.When += " & " + b.valid(c.column)
 	s.Value, s.Float, s.Size = b.value(c.column), b.stats[c.column].Float, b.stats[c.column].words()
 	if s.Float != 0 && (c.role == roleSum || c.role == roleSquares) {
-		s.Base, s.Span, s.Steps = b.param(uint32(c.band.base)), b.param(uint32(c.band.span)), c.band.span/32
+		s.Base, s.Steps = b.param(uint32(c.band.base)), c.band.span/32
+		if stats := &b.stats[c.column]; stats.special || len(stats.bands()) > 1 {
+			s.Span = b.param(uint32(c.band.span))
+		}
 		if c.role == roleSquares {
 			s.Steps = c.band.span / 16
 		}

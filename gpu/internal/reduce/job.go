@@ -67,7 +67,8 @@ type Tuning struct {
 	// TableWords is the largest table that a workgroup keeps, and CopyWords
 	// the size up to which it makes copies of a smaller one.
 	TableWords, CopyWords int
-	// TableThreads is the size of a workgroup whose table exceeds CopyWords.
+	// TableThreads is the size of a workgroup that keeps a table of groups.
+	// Setting up a table is slow, so few large workgroups beat many small ones.
 	TableThreads int
 	// TablePasses is the most passes that are worth making so that each one's
 	// cells fit a workgroup.
@@ -76,8 +77,6 @@ type Tuning struct {
 	DirectSlots int
 	// Replicas is the most copies of the state in device memory.
 	Replicas int
-	// Unrolled repeats the code for each of the four rows that a thread loads.
-	Unrolled bool
 }
 
 // DefaultTuning suits an adapter. BenchmarkTuning set the figures for a
@@ -87,12 +86,11 @@ func DefaultTuning(a *device.Adapter) Tuning {
 		SegmentRows:  min(1<<25, a.Limits.BindingBytes/16),
 		Workgroups:   1056,
 		TableWords:   a.Limits.WorkgroupBytes / 4,
-		CopyWords:    min(4096, a.Limits.WorkgroupBytes/4),
+		CopyWords:    min(8192, a.Limits.WorkgroupBytes/4),
 		TableThreads: min(1024, a.Limits.WorkgroupSize),
 		TablePasses:  3,
 		DirectSlots:  1 << 16,
 		Replicas:     16,
-		Unrolled:     a.Class != device.Software,
 	}
 	if a.Class != device.Discrete {
 		t.SegmentRows, t.Workgroups, t.TableThreads = 1<<22, 64, runThreads

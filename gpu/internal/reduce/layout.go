@@ -55,7 +55,7 @@ type layout struct {
 }
 
 // headerWords precede the state and the packed result. Word 0 says that the
-// hash table is full, and in the result word 1 counts the groups.
+// hash table is full, and word 1 counts the groups.
 const headerWords = 4
 
 // maxPassWords bounds the cells of one pass, which live in registers.

@@ -51,18 +51,12 @@ fn scan(group: u32, lane: u32) {
 			{{- end}}
 			let valid{{$i}} = {{if $c.Nulls}}validity{{$i}}[quad / 8u] >> (quad % 8u * 4u){{else}}15u{{end}};
 			{{- end}}
-			{{- if .Unrolled}}
-			{{- range $j := 4}}
-			visit(Row(4u * quad + {{$j}}u < rows(){{range $i, $c := $.Columns}}, q{{$i}}[{{$j}}], ((valid{{$i}} >> {{$j}}u) & 1u) != 0u{{end}}), 4u * quad + {{$j}}u);
-			{{- end}}
-			{{- else}}
 			for (var j = 0u; j < 4u; j++) {
 				visit(Row(4u * quad + j < rows(){{range $i, $c := .Columns}}, q{{$i}}[0], ((valid{{$i}} >> j) & 1u) != 0u{{end}}), 4u * quad + j);
 				{{- range $i, $c := .Columns}}
 				q{{$i}} = Quad(q{{$i}}[1], q{{$i}}[2], q{{$i}}[3], q{{$i}}[3]);
 				{{- end}}
 			}
-			{{- end}}
 		}
 	}
 }

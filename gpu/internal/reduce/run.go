@@ -130,13 +130,13 @@ func (x *execution) read(ctx context.Context) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	x.commands.Copy(packed, 0, x.state, 0, 4*headerWords)
 	b := x.newBuilder()
 	b.params[paramStart] = uint32(x.planeStart(0))
 	b.params = append(b.params, uint32(x.keys.digits), uint32(x.words))
 	if err := b.launch(x.dev, x.commands, "pack.wgsl", x.keys.slots, x.state, packed); err != nil {
 		return nil, err
 	}
+	x.commands.Copy(packed, 0, x.state, 0, 4*headerWords)
 	if words > eagerWords {
 		err := x.commands.Read(ctx, packed, headerWords, func(header []uint32) error {
 			words = headerWords + int(header[1])*s.stride

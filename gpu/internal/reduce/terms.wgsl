@@ -93,7 +93,7 @@ then by whole words. NaN and the infinities lie outside every band.
 */}}
 {{define "float"}}{{$c := .}}{{$digits := .Size}}
 		let x = float{{.Float}}({{.Value}});
-		let magnitude = select(vec2<u32>(), x.mantissa, wanted & (x.exponent - {{.Base}} <= {{.Span}}));
+		let magnitude = select(vec2<u32>(), x.mantissa, wanted{{if .Span}} & (x.exponent - {{.Base}} <= {{.Span}}){{end}});
 		{{- if eq .Role "sum"}}
 		let digits = apply_sign2(magnitude, x.sign);
 		let fill = sign_of(digits.y);
