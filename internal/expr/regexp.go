@@ -1,0 +1,168 @@
+package expr
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// maxPattern limits a regular expression's length, and so the time to compile it.
+const maxPattern = 1 << 16
+
+// compileRegexp compiles the pattern in Args[1] with the options, if any, in
+// Args[optionsAt]. global says whether they include g.
+func compileRegexp(in Arguments, optionsAt int) (re *regexp.Regexp, global bool, bad Expr) {
+	pattern, bad := constantText(in.Name, "the pattern", in.Args[1])
+	options := ""
+	if bad == nil && optionsAt < len(in.Args) {
+		options, bad = constantText(in.Name, "the options", in.Args[optionsAt])
+	}
+	if bad != nil {
+		return nil, false, bad
+	}
+	if len(pattern) > maxPattern {
+		return nil, false, Refuse("%s: the pattern is longer than the limit of %d bytes", in.Name, maxPattern)
+	}
+	source, fold, dotAll := pattern, false, false
+	for _, option := range options {
+		switch {
+		case option == 'i' || option == 'c':
+			fold = option == 'i'
+		case strings.ContainsRune("smnp", option):
+			dotAll = option == 's'
+		case option == 'l':
+			source = regexp.QuoteMeta(pattern)
+		case option == 'g' && in.Name == "regexp_replace":
+			global = true
+		default:
+			return nil, false, Refuse("%s has no option %q", in.Name, option)
+		}
+	}
+	if in.Name == "regexp_full_match" {
+		if _, err := regexp.Compile(source); err == nil { // so that its parentheses cannot pair with these
+			source = `^(?:` + source + `)$`
+		}
+	}
+	if fold {
+		source = "(?i)" + source
+	}
+	if dotAll {
+		source = "(?s)" + source
+	}
+	re, err := regexp.Compile(source)
+	if err != nil {
+		return nil, false, Refuse("%s: bad pattern %.200q: %.200v", in.Name, pattern, err)
+	}
+	return re, global, nil
+}
+
+func bindRegexpMatches(in Arguments) Expr {
+	re, _, bad := compileRegexp(in, 2)
+	if bad != nil {
+		return bad
+	}
+	prefix, _ := re.LiteralPrefix()
+	return NewUnary(in.Name, boolType, func(f *Frame) {
+		out := Values[uint8](f)
+		if prefix != "" {
+			markContaining(out, f.Args[0], []byte(prefix))
+		}
+		for i := range out {
+			out[i] = bit((prefix == "" || out[i] != 0) && !f.IsNull(i) && re.Match(f.Args[0].Bytes(i)))
+		}
+	}, asText(in.Name, in.Args[0]), in.Args[1:]...)
+}
+
+func bindRegexpExtract(in Arguments) Expr {
+	re, _, bad := compileRegexp(in, 3)
+	if bad != nil {
+		return bad
+	}
+	group := int64(0)
+	if len(in.Args) > 2 {
+		c, ok := asInt(in.Name, in.Args[2]).(*Const)
+		if ok {
+			group, ok = c.Int64()
+		}
+		if !ok || group < 0 || group > int64(re.NumSubexp()) {
+			return Refuse("%s: the pattern has groups 0 to %d, not %s", in.Name, re.NumSubexp(), brief(in.Args[2]))
+		}
+	}
+	return NewUnary(in.Name, textType, func(f *Frame) {
+		eachText(f, func(dst []byte, i int) []byte {
+			s := f.Args[0].Bytes(i)
+			return appendGroup(dst, s, re.FindSubmatchIndex(s), int(group))
+		})
+	}, asText(in.Name, in.Args[0]), in.Args[1:]...)
+}
+
+func appendGroup(dst, s []byte, match []int, group int) []byte {
+	if match == nil || match[2*group] < 0 {
+		return dst
+	}
+	return append(dst, s[match[2*group]:match[2*group+1]]...)
+}
+
+// A rewritePart is plain text, then a group's match unless group is negative.
+type rewritePart struct {
+	text  string
+	group int
+}
+
+// compileRewrite reads a replacement with \0 to \9 and \\ in it.
+func compileRewrite(replacement string, groups int) (parts []rewritePart, ok bool) {
+	for {
+		text, rest, found := strings.Cut(replacement, `\`)
+		if !found {
+			return append(parts, rewritePart{text, -1}), true
+		}
+		group, err := strconv.Atoi(rest[:min(len(rest), 1)])
+		switch {
+		case strings.HasPrefix(rest, `\`):
+			text, group = text+`\`, -1
+		case err != nil || group > groups:
+			return nil, false
+		}
+		parts, replacement = append(parts, rewritePart{text, group}), rest[1:]
+	}
+}
+
+func bindRegexpReplace(in Arguments) Expr {
+	re, global, bad := compileRegexp(in, 3)
+	if bad != nil {
+		return bad
+	}
+	replacement, bad := constantText(in.Name, "the replacement", in.Args[2])
+	if bad != nil {
+		return bad
+	}
+	parts, ok := compileRewrite(replacement, re.NumSubexp())
+	if !ok {
+		return Refuse(`%s: in the replacement %.80q, a \ must come before another or a group's number, 0 to %d`,
+			in.Name, replacement, re.NumSubexp())
+	}
+	return NewUnary(in.Name, textType, func(f *Frame) {
+		eachText(f, func(dst []byte, i int) []byte {
+			s, start, done := f.Args[0].Bytes(i), len(dst), 0
+			var matches [][]int
+			if global {
+				matches = re.FindAllSubmatchIndex(s, -1)
+			} else if match := re.FindSubmatchIndex(s); match != nil {
+				matches = [][]int{match}
+			}
+			for _, match := range matches {
+				dst, done = append(dst, s[done:match[0]]...), match[1]
+				for _, part := range parts {
+					if dst = append(dst, part.text...); part.group >= 0 {
+						dst = appendGroup(dst, s, match, part.group)
+					}
+					if len(dst)-start > max(len(s), MaxText) {
+						failTooLong(f, i)
+						return dst[:start]
+					}
+				}
+			}
+			return append(dst, s[done:]...)
+		})
+	}, asText(in.Name, in.Args[0]), in.Args[1:]...)
+}

@@ -1,0 +1,369 @@
+package expr
+
+import (
+	"bytes"
+	byteorder "encoding/binary"
+	"math/bits"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// MaxText limits the text that a function makes of shorter texts, since nested
+// calls could otherwise double it at every level.
+const MaxText = 16 << 20
+
+func failTooLong(f *Frame, i int) {
+	f.Fail(i, func() error {
+		return fault.Input("%s makes a text longer than the limit of %d bytes", brief(f.call), MaxText)
+	})
+}
+
+// eachText builds a text result; row appends a row that is not null.
+func eachText(f *Frame, row func(dst []byte, i int) []byte) {
+	for i := range f.Rows {
+		if !f.IsNull(i) {
+			f.Out.Data = row(f.Out.Data, i)
+		}
+		f.Out.EndRow()
+	}
+}
+
+// textCall binds a function whose result is text.
+func textCall(name string, row func(f *Frame, dst []byte, i int) []byte, args ...Expr) Expr {
+	return NewCall(name, textType, func(f *Frame) {
+		eachText(f, func(dst []byte, i int) []byte { return row(f, dst, i) })
+	}, args...)
+}
+
+func textArgs(in Arguments) []Expr {
+	args := make([]Expr, len(in.Args))
+	for i, arg := range in.Args {
+		args[i] = asText(in.Name, arg)
+	}
+	return args
+}
+
+// constantText returns the value of an argument that must be constant text, or
+// else the refusal.
+func constantText(function, what string, x Expr) (string, Expr) {
+	if c, ok := asText(function, x).(*Const); ok && !c.IsNull() {
+		value, _ := c.Text()
+		return value, nil
+	}
+	return "", mismatch(function, "constant text for "+what, x)
+}
+
+func word(b []byte) uint64 { return byteorder.LittleEndian.Uint64(b) }
+
+// allBytes returns the bytes of all the rows, which lie side by side.
+func allBytes(v *vec.Vector) []byte { return v.Data[v.Offsets[0]:v.Offsets[v.Len]] }
+
+func isASCII(s []byte) bool {
+	var seen uint64
+	for ; len(s) >= 8 && seen&(0x80*ones) == 0; s = s[8:] {
+		seen |= word(s)
+	}
+	for _, c := range s[:min(len(s), 8)] {
+		seen |= uint64(c)
+	}
+	return seen&(0x80*ones) == 0
+}
+
+// countCharacters counts the bytes that do not continue a character.
+func countCharacters(s []byte) int {
+	n := len(s)
+	for ; len(s) >= 8; s = s[8:] {
+		n -= bits.OnesCount64(word(s) &^ (word(s) << 1) & (0x80 * ones))
+	}
+	for _, c := range s {
+		n -= int(bit(!utf8.RuneStart(c)))
+	}
+	return n
+}
+
+// skipCharacters returns s without its first n characters.
+func skipCharacters(s []byte, n int64) []byte {
+	for i, c := range s {
+		if utf8.RuneStart(c) {
+			if n--; n < 0 {
+				return s[i:]
+			}
+		}
+	}
+	return s[len(s):]
+}
+
+func bindLength(in Arguments) Expr {
+	x := in.Args[0]
+	if kind := vec.KindOf(x.Type()); kind == vec.List || kind == vec.FixedList {
+		return NewCall("length", int64Type, listLength, x)
+	}
+	return NewCall("length", int64Type, func(f *Frame) {
+		if isASCII(allBytes(f.Args[0])) {
+			byteLength(f)
+			return
+		}
+		out := Values[int64](f)
+		for i := range out {
+			out[i] = int64(countCharacters(f.Args[0].Bytes(i)))
+		}
+	}, asText(in.Name, x))
+}
+
+func bindByteLength(in Arguments) Expr {
+	x := in.Args[0]
+	if classOf(x.Type()) != binary {
+		x = asText(in.Name, x)
+	}
+	return NewCall("strlen", int64Type, byteLength, x)
+}
+
+func byteLength(f *Frame) {
+	out, offsets := Values[int64](f), f.Args[0].Offsets
+	for i, end := range offsets[1:][:len(out)] {
+		out[i] = int64(end - offsets[i])
+	}
+}
+
+func bindLower(in Arguments) Expr { return changeCase("lower", 'A', unicode.ToLower, in.Args[0]) }
+func bindUpper(in Arguments) Expr { return changeCase("upper", 'a', toUpper, in.Args[0]) }
+
+func toUpper(r rune) rune {
+	if r == 'ß' { // as in DuckDB
+		return 'ẞ'
+	}
+	return unicode.ToUpper(r)
+}
+
+// changeCase flips the ASCII letters from first on, and maps other characters.
+func changeCase(name string, first byte, change func(rune) rune, x Expr) Expr {
+	return NewCall(name, textType, func(f *Frame) {
+		if v := f.Args[0]; isASCII(allBytes(v)) {
+			f.Out.Append(v)
+			flipLetters(f.Out.Data, first)
+			return
+		}
+		eachText(f, func(dst []byte, i int) []byte {
+			s := f.Args[0].Bytes(i)
+			if isASCII(s) {
+				dst = append(dst, s...)
+				flipLetters(dst[len(dst)-len(s):], first)
+				return dst
+			}
+			for len(s) > 0 {
+				r, size := utf8.DecodeRune(s)
+				if changed := change(r); changed != r {
+					dst = utf8.AppendRune(dst, changed)
+				} else {
+					dst = append(dst, s[:size]...)
+				}
+				s = s[size:]
+			}
+			return dst
+		})
+	}, asText(name, x))
+}
+
+func flipLetters(ascii []byte, first byte) {
+	fromFirst, pastLast := uint64(0x80-first)*ones, uint64(0x80-first-26)*ones
+	for ; len(ascii) >= 8; ascii = ascii[8:] {
+		w := word(ascii)
+		byteorder.LittleEndian.PutUint64(ascii, w^(w+fromFirst)&^(w+pastLast)&(0x80*ones)>>2)
+	}
+	for i, c := range ascii {
+		ascii[i] ^= bit(c-first < 26) << 5
+	}
+}
+
+// bindConcat binds ||, which a null makes null, and concat, which skips nulls.
+func bindConcat(in Arguments) Expr {
+	args := make([]Expr, len(in.Args))
+	for i, arg := range in.Args {
+		if args[i] = arg; classOf(arg.Type()) != text {
+			args[i] = cast(arg, textType)
+		}
+	}
+	r := strict
+	if in.Name == "concat" {
+		r = takesNulls
+	}
+	return newRuled(r, in.Name, textType, func(f *Frame) {
+		eachText(f, func(dst []byte, i int) []byte {
+			start := len(dst)
+			for _, arg := range f.Args {
+				if !arg.IsNull(i) {
+					dst = append(dst, TextAt(arg, i)...)
+				}
+				if len(dst)-start > MaxText {
+					failTooLong(f, i)
+					return dst[:start]
+				}
+			}
+			return dst
+		})
+	}, args...)
+}
+
+// longest is beyond the length of any text, and safe to add to itself.
+const longest = 1 << 40
+
+func intAt(v *vec.Vector, i int) int64 { return min(max(vec.Values[int64](v)[i], -longest), longest) }
+
+func bindSubstring(in Arguments) Expr {
+	length := Expr(Int(4 * longest))
+	if len(in.Args) == 3 {
+		length = in.Args[2]
+	}
+	return textCall("substr", func(f *Frame, dst []byte, i int) []byte {
+		s, start, length := TextAt(f.Args[0], i), intAt(f.Args[1], i), vec.Values[int64](f.Args[2])[i]
+		if start < 0 {
+			start += int64(countCharacters(s))
+		} else {
+			start--
+		}
+		end := start + min(max(length, -4*longest), 4*longest)
+		return append(dst, characters(s, min(start, end), max(start, end))...)
+	}, asText(in.Name, in.Args[0]), asInt(in.Name, in.Args[1]), asInt(in.Name, length))
+}
+
+// characters returns those of s in [start, end), counted from 0.
+func characters(s []byte, start, end int64) []byte {
+	start = max(start, 0)
+	if s = skipCharacters(s, start); end-start >= int64(len(s)) {
+		return s
+	}
+	return s[:len(s)-len(skipCharacters(s, end-start))]
+}
+
+// bindEnd binds left and right. A negative count says how many to leave out.
+func bindEnd(in Arguments) Expr {
+	left := in.Name == "left"
+	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
+		s, n := TextAt(f.Args[0], i), intAt(f.Args[1], i)
+		count := int64(countCharacters(s))
+		if n < 0 {
+			n += count
+		}
+		if left {
+			return append(dst, characters(s, 0, n)...)
+		}
+		return append(dst, characters(s, count-n, longest)...)
+	}, asText(in.Name, in.Args[0]), asInt(in.Name, in.Args[1]))
+}
+
+func bindSplitPart(in Arguments) Expr {
+	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
+		return append(dst, splitPart(TextAt(f.Args[0], i), TextAt(f.Args[1], i), intAt(f.Args[2], i))...)
+	}, asText(in.Name, in.Args[0]), asText(in.Name, in.Args[1]), asInt(in.Name, in.Args[2]))
+}
+
+// splitPart returns part n, from 1 or from the end. An empty separator parts
+// the characters.
+func splitPart(s, separator []byte, n int64) []byte {
+	if n < 0 && len(separator) == 0 {
+		n += int64(countCharacters(s)) + 1
+	} else if n < 0 {
+		n += int64(bytes.Count(s, separator)) + 2
+	}
+	if len(separator) == 0 {
+		return characters(s, n-1, n)
+	}
+	for more := n > 0; more; n-- {
+		var part []byte
+		if part, s, more = bytes.Cut(s, separator); n == 1 {
+			return part
+		}
+	}
+	return nil
+}
+
+func bindTrim(in Arguments) Expr {
+	left, right := in.Name != "rtrim", in.Name != "ltrim"
+	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
+		s := TextAt(f.Args[0], i)
+		unwanted := func(r rune) bool {
+			if len(f.Args) == 2 {
+				return bytes.ContainsRune(TextAt(f.Args[1], i), r)
+			}
+			return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r)
+		}
+		if left {
+			s = bytes.TrimLeftFunc(s, unwanted)
+		}
+		if right {
+			s = bytes.TrimRightFunc(s, unwanted)
+		}
+		return append(dst, s...)
+	}, textArgs(in)...)
+}
+
+func bindReplace(in Arguments) Expr {
+	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
+		s, old, replacement := TextAt(f.Args[0], i), TextAt(f.Args[1], i), TextAt(f.Args[2], i)
+		for start, limit := len(dst), max(len(s), MaxText); len(old) > 0; {
+			before, after, found := bytes.Cut(s, old)
+			if !found {
+				break
+			}
+			if dst, s = append(append(dst, before...), replacement...), after; len(dst)-start > limit {
+				failTooLong(f, i)
+				return dst[:start]
+			}
+		}
+		return append(dst, s...)
+	}, textArgs(in)...)
+}
+
+func bindPosition(in Arguments) Expr {
+	return NewCall("strpos", int64Type, func(f *Frame) {
+		out := Values[int64](f)
+		for i := range out {
+			s := TextAt(f.Args[0], i)
+			at := bytes.Index(s, TextAt(f.Args[1], i))
+			out[i] = int64(countCharacters(s[:max(at, 0)])) + int64(bit(at >= 0))
+		}
+	}, textArgs(in)...)
+}
+
+// textTest binds a test of one text against another.
+func textTest(test func(s, part []byte) bool) func(Arguments) Expr {
+	return func(in Arguments) Expr {
+		return NewCall(in.Name, boolType, func(f *Frame) {
+			out := Values[uint8](f)
+			for i := range out {
+				out[i] = bit(test(TextAt(f.Args[0], i), TextAt(f.Args[1], i)))
+			}
+		}, textArgs(in)...)
+	}
+}
+
+func bindContains(in Arguments) Expr {
+	part, bad := constantText(in.Name, "the part", in.Args[1])
+	if bad != nil || part == "" {
+		return textTest(bytes.Contains)(in)
+	}
+	needle := []byte(part)
+	return NewUnary(in.Name, boolType, func(f *Frame) {
+		markContaining(Values[uint8](f), f.Args[0], needle)
+	}, asText(in.Name, in.Args[0]), in.Args[1])
+}
+
+// markContaining searches all the rows as one text, which lets the vectorised
+// search run on, and then asks which row a match fell in. needle is not empty.
+func markContaining(out []uint8, v *vec.Vector, needle []byte) {
+	clear(out)
+	ends := v.Offsets[1:][:len(out)]
+	for row, at := 0, int(v.Offsets[0]); ; row++ {
+		found := bytes.Index(v.Data[at:ends[len(ends)-1]], needle)
+		if found < 0 {
+			return
+		}
+		for at += found; int(ends[row]) <= at; {
+			row++
+		}
+		out[row], at = bit(at+len(needle) <= int(ends[row])), int(ends[row])
+	}
+}
