@@ -81,3 +81,36 @@ func sumSplit4AVX2(constants *float64, sums *int64, v []float64) bool
 
 //go:noescape
 func twoProductAVX2(product []float64, errs []float64, x []float64, y []float64)
+
+//go:noescape
+func packInt32AVX2(field *int64, words []uint64, v []int32) uint64
+
+//go:noescape
+func packInt64AVX2(field *int64, words []uint64, v []int64) uint64
+
+//go:noescape
+func packText1AVX2(words [][]uint64, data []byte, offsets []int32)
+
+//go:noescape
+func packText2AVX2(words [][]uint64, data []byte, offsets []int32)
+
+//go:noescape
+func lookup32AVX2(ids []uint32, table []uint32, keys []int32) bool
+
+//go:noescape
+func lookup64AVX2(ids []uint32, table []uint32, keys []uint64) bool
+
+//go:noescape
+func candidatesAVX2(ids []uint32, slots []uint32, hashes []uint64, shift uint)
+
+//go:noescape
+func confirm1AVX2(ids []uint32, keys []uint64, columns [][]uint64)
+
+//go:noescape
+func confirm2AVX2(ids []uint32, keys []uint64, columns [][]uint64)
+
+//go:noescape
+func signBitsAVX2(marks []uint64, v []uint32)
+
+//go:noescape
+func prefetchAVX2(data []byte, at []uint64)

@@ -2299,3 +2299,1041 @@ loop:
 	JLT         loop
 	VZEROUPPER
 	RET
+
+// func packInt32AVX2(field *int64, words []uint64, v []int32) uint64
+// Requires: AVX, AVX2, MMX+
+TEXT ·packInt32AVX2(SB), NOSPLIT, $0-64
+	MOVQ         field+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVQ         v_base+32(FP), DX
+	VPXOR        Y0, Y0, Y0
+	VPBROADCASTQ (AX), Y1
+	VPBROADCASTQ 8(AX), Y2
+	VPBROADCASTQ 16(AX), Y3
+	MOVQ         v_len+40(FP), AX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(DX)(BX*4)
+	VPMOVSXDQ  (DX)(BX*4), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      (CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, (CX)(BX*8)
+	VPMOVSXDQ  16(DX)(BX*4), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      32(CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, 32(CX)(BX*8)
+	VPMOVSXDQ  32(DX)(BX*4), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      64(CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, 64(CX)(BX*8)
+	VPMOVSXDQ  48(DX)(BX*4), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      96(CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, 96(CX)(BX*8)
+	ADDQ       $0x10, BX
+	CMPQ       BX, AX
+	JLT        loop
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPOR       Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVQ      X0, AX
+	MOVQ       AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func packInt64AVX2(field *int64, words []uint64, v []int64) uint64
+// Requires: AVX, AVX2, MMX+
+TEXT ·packInt64AVX2(SB), NOSPLIT, $0-64
+	MOVQ         field+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVQ         v_base+32(FP), DX
+	VPXOR        Y0, Y0, Y0
+	VPBROADCASTQ (AX), Y1
+	VPBROADCASTQ 8(AX), Y2
+	VPBROADCASTQ 16(AX), Y3
+	MOVQ         v_len+40(FP), AX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      (CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, (CX)(BX*8)
+	VMOVDQU    32(DX)(BX*8), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      32(CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, 32(CX)(BX*8)
+	VMOVDQU    64(DX)(BX*8), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      64(CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, 64(CX)(BX*8)
+	VMOVDQU    96(DX)(BX*8), Y4
+	VPSUBQ     Y1, Y4, Y4
+	VPOR       Y4, Y0, Y0
+	VPSLLVQ    Y2, Y4, Y4
+	VPAND      96(CX)(BX*8), Y3, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    Y4, 96(CX)(BX*8)
+	ADDQ       $0x10, BX
+	CMPQ       BX, AX
+	JLT        loop
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPOR       Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVQ      X0, AX
+	MOVQ       AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func packText1AVX2(words [][]uint64, data []byte, offsets []int32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·packText1AVX2(SB), NOSPLIT, $0-72
+	MOVQ         words_base+0(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         data_base+24(FP), CX
+	MOVQ         offsets_base+48(FP), DX
+	MOVQ         $0xffffffffffffffff, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000040, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         offsets_len+56(FP), BX
+	XORQ         SI, SI
+
+loop:
+	MOVL           (DX)(SI*4), DI
+	MOVL           8(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y1
+	VINSERTI128    $0x01, (CX)(R8*1), Y1, Y1
+	PREFETCHT0     2048(CX)(DI*1)
+	MOVL           4(DX)(SI*4), DI
+	MOVL           12(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y2
+	VINSERTI128    $0x01, (CX)(R8*1), Y2, Y2
+	VPMOVZXDQ      (DX)(SI*4), Y3
+	VPMOVZXDQ      4(DX)(SI*4), Y4
+	VPSUBQ         Y3, Y4, Y4
+	VPSLLQ         $0x03, Y4, Y3
+	VPUNPCKLQDQ    Y2, Y1, Y1
+	VPSLLVQ        Y3, Y0, Y2
+	VPANDN         Y1, Y2, Y1
+	VPSLLQ         $0x38, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VMOVDQU        Y1, (AX)(SI*8)
+	MOVL           16(DX)(SI*4), DI
+	MOVL           24(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y1
+	VINSERTI128    $0x01, (CX)(R8*1), Y1, Y1
+	PREFETCHT0     2048(CX)(DI*1)
+	MOVL           20(DX)(SI*4), DI
+	MOVL           28(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y2
+	VINSERTI128    $0x01, (CX)(R8*1), Y2, Y2
+	VPMOVZXDQ      16(DX)(SI*4), Y3
+	VPMOVZXDQ      20(DX)(SI*4), Y4
+	VPSUBQ         Y3, Y4, Y4
+	VPSLLQ         $0x03, Y4, Y3
+	VPUNPCKLQDQ    Y2, Y1, Y1
+	VPSLLVQ        Y3, Y0, Y2
+	VPANDN         Y1, Y2, Y1
+	VPSLLQ         $0x38, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VMOVDQU        Y1, 32(AX)(SI*8)
+	MOVL           32(DX)(SI*4), DI
+	MOVL           40(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y1
+	VINSERTI128    $0x01, (CX)(R8*1), Y1, Y1
+	PREFETCHT0     2048(CX)(DI*1)
+	MOVL           36(DX)(SI*4), DI
+	MOVL           44(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y2
+	VINSERTI128    $0x01, (CX)(R8*1), Y2, Y2
+	VPMOVZXDQ      32(DX)(SI*4), Y3
+	VPMOVZXDQ      36(DX)(SI*4), Y4
+	VPSUBQ         Y3, Y4, Y4
+	VPSLLQ         $0x03, Y4, Y3
+	VPUNPCKLQDQ    Y2, Y1, Y1
+	VPSLLVQ        Y3, Y0, Y2
+	VPANDN         Y1, Y2, Y1
+	VPSLLQ         $0x38, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VMOVDQU        Y1, 64(AX)(SI*8)
+	MOVL           48(DX)(SI*4), DI
+	MOVL           56(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y1
+	VINSERTI128    $0x01, (CX)(R8*1), Y1, Y1
+	PREFETCHT0     2048(CX)(DI*1)
+	MOVL           52(DX)(SI*4), DI
+	MOVL           60(DX)(SI*4), R8
+	VBROADCASTI128 (CX)(DI*1), Y2
+	VINSERTI128    $0x01, (CX)(R8*1), Y2, Y2
+	VPMOVZXDQ      48(DX)(SI*4), Y3
+	VPMOVZXDQ      52(DX)(SI*4), Y4
+	VPSUBQ         Y3, Y4, Y4
+	VPSLLQ         $0x03, Y4, Y3
+	VPUNPCKLQDQ    Y2, Y1, Y1
+	VPSLLVQ        Y3, Y0, Y2
+	VPANDN         Y1, Y2, Y1
+	VPSLLQ         $0x38, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VMOVDQU        Y1, 96(AX)(SI*8)
+	ADDQ           $0x10, SI
+	CMPQ           SI, BX
+	JLT            loop
+	VZEROUPPER
+	RET
+
+// func packText2AVX2(words [][]uint64, data []byte, offsets []int32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·packText2AVX2(SB), NOSPLIT, $0-72
+	MOVQ         words_base+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         24(AX), AX
+	MOVQ         data_base+24(FP), DX
+	MOVQ         offsets_base+48(FP), BX
+	MOVQ         $0xffffffffffffffff, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000040, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         offsets_len+56(FP), SI
+	XORQ         DI, DI
+
+loop:
+	MOVL           (BX)(DI*4), R8
+	MOVL           8(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y2
+	VINSERTI128    $0x01, (DX)(R9*1), Y2, Y2
+	PREFETCHT0     2048(DX)(R8*1)
+	MOVL           4(BX)(DI*4), R8
+	MOVL           12(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y3
+	VINSERTI128    $0x01, (DX)(R9*1), Y3, Y3
+	VPMOVZXDQ      (BX)(DI*4), Y4
+	VPMOVZXDQ      4(BX)(DI*4), Y5
+	VPSUBQ         Y4, Y5, Y5
+	VPSLLQ         $0x03, Y5, Y6
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPSLLVQ        Y6, Y0, Y7
+	VPANDN         Y4, Y7, Y4
+	VMOVDQU        Y4, (CX)(DI*8)
+	VPUNPCKHQDQ    Y3, Y2, Y4
+	VPSUBUSW       Y1, Y6, Y6
+	VPSLLVQ        Y6, Y0, Y2
+	VPANDN         Y4, Y2, Y4
+	VPSLLQ         $0x38, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (AX)(DI*8)
+	MOVL           16(BX)(DI*4), R8
+	MOVL           24(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y2
+	VINSERTI128    $0x01, (DX)(R9*1), Y2, Y2
+	PREFETCHT0     2048(DX)(R8*1)
+	MOVL           20(BX)(DI*4), R8
+	MOVL           28(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y3
+	VINSERTI128    $0x01, (DX)(R9*1), Y3, Y3
+	VPMOVZXDQ      16(BX)(DI*4), Y4
+	VPMOVZXDQ      20(BX)(DI*4), Y5
+	VPSUBQ         Y4, Y5, Y5
+	VPSLLQ         $0x03, Y5, Y6
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPSLLVQ        Y6, Y0, Y7
+	VPANDN         Y4, Y7, Y4
+	VMOVDQU        Y4, 32(CX)(DI*8)
+	VPUNPCKHQDQ    Y3, Y2, Y4
+	VPSUBUSW       Y1, Y6, Y6
+	VPSLLVQ        Y6, Y0, Y2
+	VPANDN         Y4, Y2, Y4
+	VPSLLQ         $0x38, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, 32(AX)(DI*8)
+	MOVL           32(BX)(DI*4), R8
+	MOVL           40(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y2
+	VINSERTI128    $0x01, (DX)(R9*1), Y2, Y2
+	PREFETCHT0     2048(DX)(R8*1)
+	MOVL           36(BX)(DI*4), R8
+	MOVL           44(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y3
+	VINSERTI128    $0x01, (DX)(R9*1), Y3, Y3
+	VPMOVZXDQ      32(BX)(DI*4), Y4
+	VPMOVZXDQ      36(BX)(DI*4), Y5
+	VPSUBQ         Y4, Y5, Y5
+	VPSLLQ         $0x03, Y5, Y6
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPSLLVQ        Y6, Y0, Y7
+	VPANDN         Y4, Y7, Y4
+	VMOVDQU        Y4, 64(CX)(DI*8)
+	VPUNPCKHQDQ    Y3, Y2, Y4
+	VPSUBUSW       Y1, Y6, Y6
+	VPSLLVQ        Y6, Y0, Y2
+	VPANDN         Y4, Y2, Y4
+	VPSLLQ         $0x38, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, 64(AX)(DI*8)
+	MOVL           48(BX)(DI*4), R8
+	MOVL           56(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y2
+	VINSERTI128    $0x01, (DX)(R9*1), Y2, Y2
+	PREFETCHT0     2048(DX)(R8*1)
+	MOVL           52(BX)(DI*4), R8
+	MOVL           60(BX)(DI*4), R9
+	VBROADCASTI128 (DX)(R8*1), Y3
+	VINSERTI128    $0x01, (DX)(R9*1), Y3, Y3
+	VPMOVZXDQ      48(BX)(DI*4), Y4
+	VPMOVZXDQ      52(BX)(DI*4), Y5
+	VPSUBQ         Y4, Y5, Y5
+	VPSLLQ         $0x03, Y5, Y6
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPSLLVQ        Y6, Y0, Y7
+	VPANDN         Y4, Y7, Y4
+	VMOVDQU        Y4, 96(CX)(DI*8)
+	VPUNPCKHQDQ    Y3, Y2, Y4
+	VPSUBUSW       Y1, Y6, Y6
+	VPSLLVQ        Y6, Y0, Y2
+	VPANDN         Y4, Y2, Y4
+	VPSLLQ         $0x38, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, 96(AX)(DI*8)
+	ADDQ           $0x10, DI
+	CMPQ           DI, SI
+	JLT            loop
+	VZEROUPPER
+	RET
+
+// func lookup32AVX2(ids []uint32, table []uint32, keys []int32) bool
+// Requires: AVX
+TEXT ·lookup32AVX2(SB), NOSPLIT, $0-73
+	MOVQ ids_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ keys_base+48(FP), DX
+	XORL BX, BX
+	MOVQ ids_len+8(FP), SI
+	XORQ DI, DI
+
+loop:
+	MOVL  (DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, (AX)(DI*4)
+	ORL   R8, BX
+	MOVL  4(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 4(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  8(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 8(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  12(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 12(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  16(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 16(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  20(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 20(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  24(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 24(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  28(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 28(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  32(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 32(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  36(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 36(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  40(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 40(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  44(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 44(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  48(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 48(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  52(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 52(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  56(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 56(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  60(DX)(DI*4), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 60(AX)(DI*4)
+	ORL   R8, BX
+	ADDQ  $0x10, DI
+	CMPQ  DI, SI
+	JLT   loop
+	SHRL  $0x1f, BX
+	TESTL BX, BX
+	SETNE AL
+	MOVB  AL, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func lookup64AVX2(ids []uint32, table []uint32, keys []uint64) bool
+// Requires: AVX
+TEXT ·lookup64AVX2(SB), NOSPLIT, $0-73
+	MOVQ ids_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ keys_base+48(FP), DX
+	XORL BX, BX
+	MOVQ ids_len+8(FP), SI
+	XORQ DI, DI
+
+loop:
+	MOVL  (DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, (AX)(DI*4)
+	ORL   R8, BX
+	MOVL  8(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 4(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  16(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 8(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  24(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 12(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  32(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 16(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  40(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 20(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  48(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 24(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  56(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 28(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  64(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 32(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  72(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 36(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  80(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 40(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  88(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 44(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  96(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 48(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  104(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 52(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  112(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 56(AX)(DI*4)
+	ORL   R8, BX
+	MOVL  120(DX)(DI*8), R8
+	MOVL  (CX)(R8*4), R8
+	DECL  R8
+	MOVL  R8, 60(AX)(DI*4)
+	ORL   R8, BX
+	ADDQ  $0x10, DI
+	CMPQ  DI, SI
+	JLT   loop
+	SHRL  $0x1f, BX
+	TESTL BX, BX
+	SETNE AL
+	MOVB  AL, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func candidatesAVX2(ids []uint32, slots []uint32, hashes []uint64, shift uint)
+// Requires: BMI, BMI2, CMOV
+TEXT ·candidatesAVX2(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ hashes_base+48(FP), DX
+	MOVQ shift+72(FP), BX
+	MOVQ slots_len+32(FP), SI
+	DECQ SI
+	XORL DI, DI
+	MOVQ ids_len+8(FP), R8
+	XORQ R9, R9
+
+loop:
+	MOVQ    (DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, (AX)(R9*4)
+	MOVQ    8(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 4(AX)(R9*4)
+	MOVQ    16(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 8(AX)(R9*4)
+	MOVQ    24(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 12(AX)(R9*4)
+	MOVQ    32(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 16(AX)(R9*4)
+	MOVQ    40(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 20(AX)(R9*4)
+	MOVQ    48(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 24(AX)(R9*4)
+	MOVQ    56(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 28(AX)(R9*4)
+	MOVQ    64(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 32(AX)(R9*4)
+	MOVQ    72(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 36(AX)(R9*4)
+	MOVQ    80(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 40(AX)(R9*4)
+	MOVQ    88(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 44(AX)(R9*4)
+	MOVQ    96(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 48(AX)(R9*4)
+	MOVQ    104(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 52(AX)(R9*4)
+	MOVQ    112(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 56(AX)(R9*4)
+	MOVQ    120(DX)(R9*8), R10
+	SHRXQ   BX, R10, R11
+	ANDNL   R10, SI, R10
+	XORL    (CX)(R11*4), R10
+	CMPL    R10, SI
+	CMOVLHI DI, R10
+	MOVL    R10, 60(AX)(R9*4)
+	ADDQ    $0x10, R9
+	CMPQ    R9, R8
+	JLT     loop
+	RET
+
+// func confirm1AVX2(ids []uint32, keys []uint64, columns [][]uint64)
+// Requires: CMOV
+TEXT ·confirm1AVX2(SB), NOSPLIT, $0-72
+	MOVQ ids_base+0(FP), AX
+	MOVQ keys_base+24(FP), CX
+	MOVQ columns_base+48(FP), DX
+	MOVQ (DX), DX
+	XORL BX, BX
+	MOVQ ids_len+8(FP), SI
+	XORQ DI, DI
+
+loop:
+	MOVL    (AX)(DI*4), R8
+	MOVQ    (DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, (AX)(DI*4)
+	MOVL    4(AX)(DI*4), R8
+	MOVQ    8(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 4(AX)(DI*4)
+	MOVL    8(AX)(DI*4), R8
+	MOVQ    16(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 8(AX)(DI*4)
+	MOVL    12(AX)(DI*4), R8
+	MOVQ    24(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 12(AX)(DI*4)
+	MOVL    16(AX)(DI*4), R8
+	MOVQ    32(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 16(AX)(DI*4)
+	MOVL    20(AX)(DI*4), R8
+	MOVQ    40(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 20(AX)(DI*4)
+	MOVL    24(AX)(DI*4), R8
+	MOVQ    48(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 24(AX)(DI*4)
+	MOVL    28(AX)(DI*4), R8
+	MOVQ    56(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 28(AX)(DI*4)
+	MOVL    32(AX)(DI*4), R8
+	MOVQ    64(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 32(AX)(DI*4)
+	MOVL    36(AX)(DI*4), R8
+	MOVQ    72(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 36(AX)(DI*4)
+	MOVL    40(AX)(DI*4), R8
+	MOVQ    80(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 40(AX)(DI*4)
+	MOVL    44(AX)(DI*4), R8
+	MOVQ    88(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 44(AX)(DI*4)
+	MOVL    48(AX)(DI*4), R8
+	MOVQ    96(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 48(AX)(DI*4)
+	MOVL    52(AX)(DI*4), R8
+	MOVQ    104(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 52(AX)(DI*4)
+	MOVL    56(AX)(DI*4), R8
+	MOVQ    112(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 56(AX)(DI*4)
+	MOVL    60(AX)(DI*4), R8
+	MOVQ    120(DX)(DI*8), R9
+	CMPQ    R9, (CX)(R8*8)
+	CMOVLNE BX, R8
+	DECL    R8
+	MOVL    R8, 60(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, SI
+	JLT     loop
+	RET
+
+// func confirm2AVX2(ids []uint32, keys []uint64, columns [][]uint64)
+// Requires: CMOV
+TEXT ·confirm2AVX2(SB), NOSPLIT, $0-72
+	MOVQ ids_base+0(FP), AX
+	MOVQ keys_base+24(FP), CX
+	MOVQ columns_base+48(FP), DX
+	MOVQ (DX), BX
+	MOVQ 24(DX), DX
+	XORL SI, SI
+	MOVQ ids_len+8(FP), DI
+	XORQ R8, R8
+
+loop:
+	MOVL    (AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    (BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    (DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, (AX)(R8*4)
+	MOVL    4(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    8(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    8(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 4(AX)(R8*4)
+	MOVL    8(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    16(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    16(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 8(AX)(R8*4)
+	MOVL    12(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    24(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    24(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 12(AX)(R8*4)
+	MOVL    16(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    32(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    32(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 16(AX)(R8*4)
+	MOVL    20(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    40(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    40(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 20(AX)(R8*4)
+	MOVL    24(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    48(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    48(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 24(AX)(R8*4)
+	MOVL    28(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    56(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    56(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 28(AX)(R8*4)
+	MOVL    32(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    64(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    64(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 32(AX)(R8*4)
+	MOVL    36(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    72(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    72(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 36(AX)(R8*4)
+	MOVL    40(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    80(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    80(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 40(AX)(R8*4)
+	MOVL    44(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    88(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    88(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 44(AX)(R8*4)
+	MOVL    48(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    96(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    96(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 48(AX)(R8*4)
+	MOVL    52(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    104(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    104(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 52(AX)(R8*4)
+	MOVL    56(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    112(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    112(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 56(AX)(R8*4)
+	MOVL    60(AX)(R8*4), R9
+	LEAQ    (R9)(R9*1), R10
+	MOVQ    120(BX)(R8*8), R11
+	CMPQ    R11, (CX)(R10*8)
+	CMOVLNE SI, R9
+	MOVQ    120(DX)(R8*8), R11
+	CMPQ    R11, 8(CX)(R10*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 60(AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, DI
+	JLT     loop
+	RET
+
+// func signBitsAVX2(marks []uint64, v []uint32)
+// Requires: AVX
+TEXT ·signBitsAVX2(SB), NOSPLIT, $0-48
+	MOVQ marks_base+0(FP), AX
+	MOVQ v_base+24(FP), CX
+	MOVQ v_len+32(FP), DX
+	XORQ BX, BX
+
+loop:
+	VMOVDQU   (CX)(BX*4), Y0
+	VMOVMSKPS Y0, SI
+	MOVB      SI, (AX)
+	VMOVDQU   32(CX)(BX*4), Y0
+	VMOVMSKPS Y0, SI
+	MOVB      SI, 1(AX)
+	ADDQ      $0x02, AX
+	ADDQ      $0x10, BX
+	CMPQ      BX, DX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+// func prefetchAVX2(data []byte, at []uint64)
+// Requires: MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-48
+	MOVQ data_base+0(FP), AX
+	MOVQ at_base+24(FP), CX
+	MOVQ at_len+32(FP), DX
+	XORQ BX, BX
+
+loop:
+	MOVQ       (CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       8(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       16(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       24(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       32(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       40(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       48(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       56(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       64(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       72(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       80(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       88(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       96(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       104(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       112(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	MOVQ       120(CX)(BX*8), SI
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 48(AX)(SI*1)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	RET

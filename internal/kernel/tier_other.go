@@ -26,3 +26,14 @@ func splitAVX2(*Splitter, [][]int64, []uint64, []float64)             { absent()
 func sumSplitAVX2(*Splitter, *[MaxLimbs]int64, []float64) (fits bool) { absent(); return }
 func twoProductAVX2(_, _, _, _ []float64)                             { absent() }
 func narrowInt128AVX2(_, _ []int64) (fits bool)                       { absent(); return }
+func lookup32AVX2(_, _ []uint32, _ []int32) (missed bool)             { absent(); return }
+func lookup64AVX2(_, _ []uint32, _ []uint64) (missed bool)            { absent(); return }
+func candidatesAVX2(_, _ []uint32, _ []uint64, _ uint)                { absent() }
+func confirm1AVX2([]uint32, []uint64, [][]uint64)                     { absent() }
+func confirm2AVX2([]uint32, []uint64, [][]uint64)                     { absent() }
+func signBitsAVX2([]uint64, []uint32)                                 { absent() }
+func prefetchAVX2([]byte, []uint64)                                   { absent() }
+func packInt32AVX2(*int64, []uint64, []int32) (distances uint64)      { absent(); return }
+func packInt64AVX2(*int64, []uint64, []int64) (distances uint64)      { absent(); return }
+func packText1AVX2([][]uint64, []byte, []int32)                       { absent() }
+func packText2AVX2([][]uint64, []byte, []int32)                       { absent() }

@@ -96,6 +96,15 @@ func (b *Buffer) AppendBytes(value []byte) {
 	b.EndRow()
 }
 
+// ExtendText appends n valid rows of kind Bytes and lengthens Data by size. The
+// caller fills Data, sets each row's end, and cuts Data back to the last.
+func (b *Buffer) ExtendText(n, size int) (ends []int32) {
+	offset(len(b.Data) + size)
+	b.Data, b.Offsets = grow(b.Data, size), grow(b.Offsets, n)
+	b.AddRows(n)
+	return b.Offsets[len(b.Offsets)-n:]
+}
+
 // AppendNulls appends n null rows.
 func (b *Buffer) AppendNulls(n int) {
 	start := b.Len
@@ -144,13 +153,17 @@ func (b *Buffer) Mask(valid Bitmap) {
 	}
 }
 
-// grow lengthens s by n arbitrary elements, doubling when it must move.
-func grow[S ~[]E, E any](s S, n int) S {
+// Spare returns s with room for n more elements. It doubles when it must move,
+// where append grows a large slice by a quarter and so copies it five times over.
+func Spare[S ~[]E, E any](s S, n int) S {
 	if len(s)+n > cap(s) {
-		s = slices.Grow(s, max(n, len(s)))
+		return slices.Grow(s, max(n, len(s)))
 	}
-	return s[:len(s)+n]
+	return s
 }
+
+// grow lengthens s by n arbitrary elements.
+func grow[S ~[]E, E any](s S, n int) S { return Spare(s, n)[:len(s)+n] }
 
 func offset(n int) int32 {
 	if n > math.MaxInt32 {

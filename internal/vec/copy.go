@@ -150,10 +150,8 @@ func (b *Buffer) gatherBytes(v *Vector, rows []int32) {
 		total += int(offsets[row+1] - offsets[row])
 	}
 	at := len(b.Data)
-	end := offset(at + total)
-	dst := grow(b.Data, total+word)
-	b.Offsets = grow(b.Offsets, len(rows))
-	ends := b.Offsets[len(b.Offsets)-len(rows):][:len(rows)]
+	ends := b.ExtendText(len(rows), total+word)[:len(rows)]
+	dst := b.Data
 	for i, row := range rows {
 		from, to := int(offsets[row]), int(offsets[row+1])
 		if to-from <= word && from+word <= len(src) {
@@ -164,8 +162,7 @@ func (b *Buffer) gatherBytes(v *Vector, rows []int32) {
 		at += to - from
 		ends[i] = int32(at)
 	}
-	b.Data = dst[:end]
-	b.AddRows(len(rows))
+	b.Data = dst[:at]
 }
 
 // appendOffsets appends the rows that offsets bound, moved to start at base.

@@ -19,6 +19,8 @@ func main() {
 	ranges()
 	sums()
 	splits()
+	packs()
+	lookups()
 	Generate()
 }
 
@@ -35,11 +37,14 @@ func function(name, signature string) {
 func base(slice string) gp   { return Load(Param(slice).Base(), GP64()) }
 func length(slice string) gp { return Load(Param(slice).Len(), GP64()) }
 
-// column returns the address of the j-th slice of a slice of slices.
-func column(slices gp, j int) gp {
-	p := GP64()
-	MOVQ(Mem{Base: slices, Disp: 24 * j}, p)
-	return p
+// columns returns the addresses of the first n slices of a slice of slices.
+func columns(slices string, n int) []gp {
+	headers, addresses := base(slices), make([]gp, n)
+	for j := range addresses {
+		addresses[j] = GP64()
+		MOVQ(Mem{Base: headers, Disp: 24 * j}, addresses[j])
+	}
+	return addresses
 }
 
 // at addresses element i+k of an array whose elements are size bytes.
@@ -102,6 +107,10 @@ func constant(bits uint64) ymm {
 type combiner func(x, acc ymm)
 
 func lanewise(op func(...Op)) combiner { return func(x, acc ymm) { op(x, acc, acc) } }
+
+func or(x, acc ymm) { VPOR(x, acc, acc) }
+
+func loadWhole(ops ...Op) { VMOVDQU(ops[0], ops[1]) }
 
 // fold combines the lanes of acc, which are size bytes each, and returns the result.
 func fold(acc ymm, size int, combine combiner) reg.GPVirtual {

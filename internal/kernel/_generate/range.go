@@ -86,7 +86,7 @@ func lengthRange() {
 	})
 	Store(fold(lo, 4, lanewise(VPMINUD)).As32(), Return("lo"))
 	Store(fold(hi, 4, lanewise(VPMAXUD)).As32(), Return("hi"))
-	Store(fold(all, 4, func(x, acc ymm) { VPOR(x, acc, acc) }).As32(), Return("all"))
+	Store(fold(all, 4, or).As32(), Return("all"))
 	done()
 }
 

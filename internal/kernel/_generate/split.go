@@ -63,11 +63,7 @@ func (s splitter) cut(from Mem, take func(j int, biased ymm)) ymm {
 
 func split(limbs int) {
 	function(fmt.Sprint("split", limbs), "func(constants *float64, limbs [][]int64, misfits []uint64, v []float64)")
-	s, slices := newSplitter(limbs), base("limbs")
-	columns := make([]gp, limbs)
-	for j := range columns {
-		columns[j] = column(slices, j)
-	}
+	s, parts := newSplitter(limbs), columns("limbs", limbs)
 	v, misfits := base("v"), base("misfits")
 	loop(length("v"), func(i gp) {
 		prefetch(v, i, 8)
@@ -76,7 +72,7 @@ func split(limbs int) {
 		for k := 0; k < step; k += 4 {
 			misfit := s.cut(at(v, i, 8, k), func(j int, biased ymm) {
 				VPSUBQ(s.magic[j], biased, biased)
-				VMOVDQU(biased, at(columns[j], i, 8, k))
+				VMOVDQU(biased, at(parts[j], i, 8, k))
 			})
 			four := GP32()
 			VMOVMSKPD(misfit, four)

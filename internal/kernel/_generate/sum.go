@@ -9,7 +9,7 @@ import (
 
 func sums() {
 	sum("sumInt32", "int32", 4, VPMOVSXDQ)
-	sum("sumInt64", "int64", 8, func(ops ...Op) { VMOVDQU(ops[0], ops[1]) })
+	sum("sumInt64", "int64", 8, loadWhole)
 	widen("widenInt32", "func(dst []int64, v []int32)", VPMOVSXDQ)
 	widen("widenFloat32", "func(dst []float64, v []float32)", VCVTPS2PD)
 	multiplyInt32()
@@ -96,7 +96,7 @@ func cells() func(i gp, k int) Mem {
 
 func scatter1() {
 	function("scatter1", scatterSignature)
-	cell, v := cells(), column(base("columns"), 0)
+	cell, v := cells(), columns("columns", 1)[0]
 	bias, biased := GP64(), GP64()
 	MOVQ(U64(headroom), bias)
 	XORQ(biased, biased)
@@ -118,20 +118,16 @@ func scatter1() {
 // row's cells take a single load, add and store.
 func scatterRows(width int) {
 	function(fmt.Sprint("scatter", width), scatterSignature)
-	cell, slices := cells(), base("columns")
-	columns := make([]gp, width)
-	for j := range columns {
-		columns[j] = column(slices, j)
-	}
+	cell, addends := cells(), columns("columns", width)
 	bias, biased := constant(headroom), zero()
 	// pairs loads rows k and k+1 of column j, and beside them those of column j+2.
 	pairs := func(i gp, j, k int) ymm {
 		x := YMM()
 		if width == 2 {
-			VMOVDQU(at(columns[j], i, 8, k), x.AsX())
+			VMOVDQU(at(addends[j], i, 8, k), x.AsX())
 		} else {
-			VBROADCASTI128(at(columns[j], i, 8, k), x)
-			VINSERTI128(Imm(1), at(columns[j+2], i, 8, k), x, x)
+			VBROADCASTI128(at(addends[j], i, 8, k), x)
+			VINSERTI128(Imm(1), at(addends[j+2], i, 8, k), x, x)
 		}
 		return x
 	}

@@ -1,0 +1,105 @@
+package group
+
+import (
+	"bytes"
+
+	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// An arenaTable numbers text of any length, kept end to end in id order.
+type arenaTable struct {
+	text []byte
+	// Group g is text[ends[g+1]:ends[g+2]]. As in a wordTable, a spare group
+	// comes first.
+	ends   []uint64
+	hashes []uint64 // by group, for growing the index
+	null   uint32   // the null group, whose text is empty, or miss
+	index  index
+	block  []uint64
+	starts []uint64
+}
+
+func newArenaTable() *arenaTable {
+	t := &arenaTable{ends: make([]uint64, 2), null: miss}
+	t.index.resize(0)
+	return t
+}
+
+func (t *arenaTable) len() int { return len(t.hashes) }
+
+func (t *arenaTable) key(group uint32) []byte { return t.text[t.ends[group+1]:t.ends[group+2]] }
+
+func (t *arenaTable) assign(ids []uint32, v *vec.Vector) {
+	t.block, t.starts = vec.Resize(t.block, len(ids)), vec.Resize(t.starts, len(ids))
+	hashes, offsets, spread := t.block, v.Offsets[:len(ids)+1], spreader
+	for i := range hashes {
+		hashes[i] = tableSeed.hashText(v.Data, int(offsets[i]), int(offsets[i+1])) * spread
+	}
+	t.index.candidates(ids, hashes)
+	vec.Gather(t.starts, t.ends, ids)
+	const batch = 64 // rows whose keys are fetched together, well before they are compared
+	for lo := 0; lo < len(ids); lo += batch {
+		hi := min(lo+batch, len(ids))
+		kernel.Prefetch(t.text, t.starts[lo:hi])
+		for i := lo; i < hi; i++ {
+			held := t.text[t.starts[i]:t.ends[ids[i]+1]]
+			if ids[i]--; ids[i] == t.null || !bytes.Equal(held, v.Data[offsets[i]:offsets[i+1]]) {
+				ids[i] = miss
+			}
+		}
+	}
+	for i := range v.Valid.Unset(v.Len) {
+		ids[i] = miss
+	}
+	for i := range missed(ids) {
+		if !v.IsNull(i) {
+			ids[i] = t.findOrAdd(hashes[i], v.Bytes(i))
+			continue
+		}
+		if t.null == miss {
+			t.null = t.add(0, nil)
+		}
+		ids[i] = t.null
+	}
+}
+
+func (t *arenaTable) findOrAdd(hash uint64, key []byte) uint32 {
+	slot, id := t.index.probe(t.index.first(hash), hash)
+	for ; id != miss; slot, id = t.index.probe(slot+1, hash) {
+		if id != t.null && bytes.Equal(t.key(id), key) {
+			return id
+		}
+	}
+	t.index.set(slot, hash, uint32(t.len()))
+	return t.add(hash, key)
+}
+
+func (t *arenaTable) add(hash uint64, key []byte) uint32 {
+	t.text = append(vec.Spare(t.text, len(key)), key...)
+	t.ends = append(vec.Spare(t.ends, 1), uint64(len(t.text)))
+	t.hashes = append(vec.Spare(t.hashes, 1), hash)
+	if t.len() >= t.index.room {
+		t.index.resize(t.len())
+		t.index.insertAll(0, t.hashes)
+	}
+	return uint32(t.len() - 1)
+}
+
+func (t *arenaTable) appendKeys(groups []uint32, out *vec.Buffer) {
+	for _, group := range groups {
+		out.AppendBytes(t.key(group))
+		if group == t.null {
+			out.SetNull(out.Len - 1)
+		}
+	}
+}
+
+func (t *arenaTable) reset() {
+	t.text, t.ends, t.hashes, t.null = t.text[:0], t.ends[:2], t.hashes[:0], miss
+	clear(t.index.slots)
+}
+
+func (t *arenaTable) bytes() int64 {
+	return int64(cap(t.text) + 8*cap(t.ends) + 8*cap(t.hashes) + 4*cap(t.index.slots))
+}

@@ -1,0 +1,40 @@
+package group
+
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A Grouper numbers the distinct keys of one or more scalar columns. One
+// goroutine at a time changes it; any number may read it.
+type Grouper interface {
+	// Assign sets ids[i] to the group of row i, making groups as needed. A group
+	// is made only for a key that some row has. There is at least one row.
+	Assign(ids []uint32, keys []*vec.Vector)
+	// Len is the number of groups.
+	Len() int
+	// Keys appends the keys of the given groups to out, a buffer per column.
+	Keys(groups []uint32, out []*vec.Buffer)
+	// Reset forgets all groups and keeps the memory.
+	Reset()
+	// Bytes is the memory held.
+	Bytes() int64
+}
+
+// New returns an empty grouper for keys of the given types.
+func New(types []arrow.DataType) Grouper {
+	if len(types) == 1 && vec.KindOf(types[0]) == vec.Bytes {
+		return new(textGrouper)
+	}
+	return newPackedGrouper(types)
+}
+
+// Sequence returns scratch holding the ids lo to hi-1.
+func Sequence(scratch []uint32, lo, hi int) []uint32 {
+	scratch = vec.Resize(scratch, hi-lo)
+	for i := range scratch {
+		scratch[i] = uint32(lo + i)
+	}
+	return scratch
+}

@@ -1,0 +1,60 @@
+package group
+
+import (
+	"math"
+	"math/bits"
+)
+
+// A field is some bits of a packed key. It holds an integer less base, which
+// wraps, or whether a column is null.
+type field struct {
+	base  int64
+	bits  int
+	word  int
+	shift int
+}
+
+func (f field) mask() uint64 { return 1<<f.bits - 1 }
+
+// get returns the field's integer in a key.
+func (f field) get(key []uint64) int64 { return int64(key[f.word]>>f.shift&f.mask()) + f.base }
+
+func (f field) put(key []uint64, x int64) { key[f.word] |= uint64(x-f.base) << f.shift }
+
+// cover returns f with room for lo to hi, in the middle of at least least bits.
+// It stays within the integers of the given size, so that base plus a distance
+// never wraps for narrow lanes.
+func (f field) cover(lo, hi int64, least, size int) field {
+	f.bits = min(max(bits.Len64(uint64(hi-lo)), least), size)
+	lowest, highest := int64(math.MinInt64)>>(64-size), int64(math.MaxInt64)>>(64-size)
+	below := min((f.mask()-uint64(hi-lo))/2, uint64(lo-lowest))
+	f.base = min(lo-int64(below), highest-int64(f.mask()))
+	return f
+}
+
+// arrange gives each field a place, in order and never across two words. It
+// returns the number of words, and the bits in all.
+func arrange(fields []field) (words, total int) {
+	used := 0
+	for i := range fields {
+		f := &fields[i]
+		if used+f.bits > 64 {
+			words, used = words+1, 0
+		}
+		f.word, f.shift = words, used%64
+		used, total = used+f.bits, total+f.bits
+	}
+	return words + 1, total
+}
+
+// Direct indexing costs 4 bytes for every possible key. It is used while that
+// is tiny, or no more than a hash index would cost.
+const (
+	alwaysDirectBits = 10
+	maxDirectBits    = 28
+	slotsPerGroup    = 16
+)
+
+func indexesDirectly(keyBits, groups int) bool {
+	return keyBits <= alwaysDirectBits || keyBits <= maxDirectBits && 1<<keyBits <= slotsPerGroup*groups
+}

@@ -1,0 +1,140 @@
+package group
+
+import (
+	"encoding/binary"
+
+	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Text of up to maxInline bytes is packed into words: the bytes, zeros, and the
+// length in the last byte. Null has nullLength there.
+const (
+	maxInline  = 15
+	nullLength = 0xff
+)
+
+// A textGrouper numbers the values of one string or binary column. It keeps
+// them inline until it meets one that is too long, and in an arena from then on.
+type textGrouper struct {
+	inline wordTable
+	arena  *arenaTable
+	coded  codeCache
+}
+
+func (g *textGrouper) Assign(ids []uint32, keys []*vec.Vector) { g.assign(ids, keys[0]) }
+
+func (g *textGrouper) Keys(groups []uint32, out []*vec.Buffer) { g.appendKeys(groups, out[0]) }
+
+func (g *textGrouper) Len() int {
+	if g.arena != nil {
+		return g.arena.len()
+	}
+	return g.inline.groups
+}
+
+func (g *textGrouper) assign(ids []uint32, v *vec.Vector) {
+	if v.Dict != nil {
+		g.coded.assign(ids, v, g)
+		return
+	}
+	if g.arena == nil {
+		_, longest, _ := kernel.LengthRange(v.Offsets)
+		if longest <= maxInline {
+			g.assignInline(ids, v, int(longest)/8+1)
+			return
+		}
+		g.moveToArena(v)
+	}
+	g.arena.assign(ids, v)
+}
+
+func (g *textGrouper) assignInline(ids []uint32, v *vec.Vector, width int) {
+	t := &g.inline
+	if width > t.width {
+		keys := make([]uint64, (t.groups+1)*width)
+		for group := range t.groups { // from one word to two: the length moves on
+			word := t.key(uint32(group))[0]
+			keys[2*group+2], keys[2*group+3] = word<<8>>8, word>>56<<56
+		}
+		t.replace(keys, width, -1)
+	}
+	words := t.columns(v.Len)
+	for i := kernel.PackText(words, v.Data, v.Offsets); i < v.Len; i++ {
+		low, high := inlineWords(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
+		if t.width == 1 {
+			words[0][i] = low | high
+		} else {
+			words[0][i], words[1][i] = low, high
+		}
+	}
+	for i := range v.Valid.Unset(v.Len) {
+		words[0][i] = 0
+		words[t.width-1][i] = nullLength << 56
+	}
+	t.assign(ids, words)
+}
+
+// inlineWords packs data[from:to], of at most maxInline bytes, into two words.
+func inlineWords(data []byte, from, to int) (low, high uint64) {
+	var padded [16]byte
+	window := data[from:]
+	if len(window) < len(padded) {
+		copy(padded[:], window)
+		window = padded[:]
+	}
+	masks := &kernel.TextMasks[(to-from)&15]
+	return binary.LittleEndian.Uint64(window) & masks[0],
+		binary.LittleEndian.Uint64(window[8:])&masks[1] | uint64(to-from)<<56
+}
+
+func (g *textGrouper) moveToArena(like *vec.Vector) {
+	arena, held := newArenaTable(), vec.NewBuffer(like.Type)
+	var ids []uint32
+	for lo := 0; lo < g.Len(); lo += 1024 {
+		ids = Sequence(ids, lo, min(lo+1024, g.Len()))
+		held.Reset(like.Type)
+		g.appendKeys(ids, held)
+		arena.assign(ids, &held.Vector) // distinct and in order, so they keep their ids
+	}
+	g.arena, g.inline = arena, wordTable{}
+}
+
+func (g *textGrouper) appendKeys(groups []uint32, out *vec.Buffer) {
+	if g.arena != nil {
+		g.arena.appendKeys(groups, out)
+		return
+	}
+	keys, width, start, at := g.inline.keys, g.inline.width, out.Len, len(out.Data)
+	ends := out.ExtendText(len(groups), 16*len(groups))
+	data := out.Data
+	for i, group := range groups {
+		key := keys[(int(group)+1)*width:][:width]
+		last, to := key[width-1], (*[16]byte)(data[at:])
+		binary.LittleEndian.PutUint64(to[:], key[0])
+		binary.LittleEndian.PutUint64(to[8:], last)
+		if length := int(last >> 56); length == nullLength {
+			out.SetNull(start + i)
+		} else {
+			at += length
+		}
+		ends[i] = int32(at)
+	}
+	out.Data = data[:at]
+}
+
+func (g *textGrouper) Reset() {
+	g.inline.reset()
+	g.coded.dict = nil
+	if g.arena != nil {
+		g.arena.reset()
+	}
+}
+
+func (g *textGrouper) Bytes() int64 {
+	bytes := g.inline.bytes() + 4*int64(cap(g.coded.ids))
+	if g.arena != nil {
+		bytes += g.arena.bytes()
+	}
+	return bytes
+}

@@ -1,0 +1,96 @@
+package kernel
+
+// Tables of ids hold each id plus one, so that 0 is empty. Subtracting the one
+// turns empty into all ones, which these kernels call a miss.
+
+// Lookup32 sets ids[i] to table[keys[i]] - 1, and reports whether any missed.
+func Lookup32(ids, table []uint32, keys []int32) (missed bool) {
+	n := vectorRows(len(ids))
+	missed = n > 0 && lookup32AVX2(ids[:n], table, keys[:n])
+	return lookupGo(ids[n:], table, keys[n:]) || missed
+}
+
+// Lookup64 is Lookup32 for wider keys.
+func Lookup64(ids, table []uint32, keys []uint64) (missed bool) {
+	n := vectorRows(len(ids))
+	missed = n > 0 && lookup64AVX2(ids[:n], table, keys[:n])
+	return lookupGo(ids[n:], table, keys[n:]) || missed
+}
+
+func lookupGo[K int32 | uint64](ids, table []uint32, keys []K) (missed bool) {
+	var all uint32
+	for i, key := range keys[:len(ids)] {
+		id := table[key] - 1
+		ids[i], all = id, all|id
+	}
+	return int32(all) < 0
+}
+
+// Candidates loads the slot that each hash's top bits choose; there are
+// 2^(64-shift) slots. If the slot's bits above that size equal the hash's, ids[i]
+// gets its other bits, and otherwise 0.
+func Candidates(ids, slots []uint32, hashes []uint64, shift uint) {
+	n := vectorRows(len(ids))
+	if n > 0 {
+		candidatesAVX2(ids[:n], slots, hashes[:n], shift)
+	}
+	mask := uint32(len(slots) - 1)
+	for i := n; i < len(ids); i++ {
+		id := slots[hashes[i]>>(shift&63)] ^ uint32(hashes[i])&^mask
+		if id > mask {
+			id = 0
+		}
+		ids[i] = id
+	}
+}
+
+// Confirm compares row ids[i] of keys, which has a word for each column, with
+// row i of the columns. It takes one from ids[i] if they are equal, and
+// otherwise makes it a miss.
+func Confirm(ids []uint32, keys []uint64, columns [][]uint64) {
+	n := vectorRows(len(ids))
+	switch {
+	case n == 0:
+	case len(columns) == 1:
+		confirm1AVX2(ids[:n], keys, columns)
+	case len(columns) == 2:
+		confirm2AVX2(ids[:n], keys, columns)
+	default:
+		n = 0
+	}
+	rest := ids[n:]
+	for w, column := range columns {
+		held := keys[w:]
+		for i, word := range column[n:len(ids)] {
+			id := rest[i]
+			if held[int(id)*len(columns)] != word {
+				id = 0
+			}
+			rest[i] = id
+		}
+	}
+	for i := range rest {
+		rest[i]--
+	}
+}
+
+// SignBits sets bit i of marks to the top bit of v[i], and clears the rest of
+// the last word.
+func SignBits(marks []uint64, v []uint32) {
+	clear(marks[:(len(v)+63)/64])
+	n := vectorRows(len(v))
+	if n > 0 {
+		signBitsAVX2(marks, v[:n])
+	}
+	for i := n; i < len(v); i++ {
+		marks[i>>6] |= uint64(v[i]>>31) << (i & 63)
+	}
+}
+
+// Prefetch asks for data[at[i]] and the cache line after it. It has no other
+// effect, and the places need not be in range.
+func Prefetch(data []byte, at []uint64) {
+	if n := vectorRows(len(at)); n > 0 {
+		prefetchAVX2(data, at[:n])
+	}
+}
