@@ -3,7 +3,7 @@ package vec
 import "unsafe"
 
 // Row is the set of types that number rows and groups.
-type Row interface{ ~int32 | ~uint32 }
+type Row interface{ ~int | ~int32 | ~uint32 }
 
 // Flatten returns v if it is flat, and otherwise its decoded rows, held in b.
 // Children stay as they are in the first case.

@@ -54,7 +54,16 @@ func (l *Loader) Load(data arrow.ArrayData, lo, hi int) (*Vector, error) {
 	return &l.out, l.loadValues(data, layout, lo, hi)
 }
 
-// Close releases the dictionary that the loader holds on to.
+// Share sets Dictionaries, for the loaders of nested columns too.
+func (l *Loader) Share(d *Dictionaries) {
+	l.Dictionaries = d
+	for _, child := range l.children {
+		child.Share(d)
+	}
+}
+
+// Close releases the dictionary that the loader holds on to. The loader can
+// be used again afterwards.
 func (l *Loader) Close() {
 	l.dict.release()
 	for _, child := range l.children {

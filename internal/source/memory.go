@@ -1,0 +1,130 @@
+package source
+
+import (
+	"context"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// Batches is a source of one split, read once: the batches in hand, and then
+// those that a function gives. Workers share the split, so it runs on every core.
+type Batches struct {
+	schema  *arrow.Schema
+	held    []arrow.Record // retained
+	more    func() (arrow.Record, error)
+	err     error // what more ended with
+	rows    int64
+	columns []int
+	view    *arrow.Schema // of the requested columns, as the last batch had them
+	viewOf  *arrow.Schema
+}
+
+// FromRecords returns a source of records. It must be released.
+func FromRecords(schema *arrow.Schema, records ...arrow.Record) *Batches {
+	b := &Batches{schema: schema, held: make([]arrow.Record, len(records)), err: io.EOF}
+	for i, record := range records {
+		record.Retain()
+		b.held[i], b.rows = record, b.rows+record.NumRows()
+	}
+	return b
+}
+
+// FromFunc returns a source of the batches that more gives, as Split.Next does.
+// It must be released.
+func FromFunc(schema *arrow.Schema, more func() (arrow.Record, error)) *Batches {
+	return &Batches{schema: schema, more: more}
+}
+
+// FromReader returns a source of a reader's batches. It must be released.
+func FromReader(reader array.RecordReader) *Batches {
+	return FromFunc(reader.Schema(), func() (arrow.Record, error) {
+		if reader.Next() {
+			reader.Record().Retain()
+			return reader.Record(), nil
+		}
+		if err := reader.Err(); err != nil {
+			return nil, err
+		}
+		return nil, io.EOF
+	})
+}
+
+// Schema implements Source.
+func (b *Batches) Schema() *arrow.Schema { return b.schema }
+
+// Rows implements Source. It reads a little ahead, because a small input should
+// cost no goroutines.
+func (b *Batches) Rows() int64 {
+	const aheadRows, aheadBatches = 1 << 14, 16
+	for b.err == nil && b.rows < aheadRows && len(b.held) < aheadBatches {
+		var record arrow.Record
+		if record, b.err = b.more(); b.err == nil {
+			b.held, b.rows = append(b.held, record), b.rows+record.NumRows()
+		}
+	}
+	if b.err == nil {
+		return UnknownRows
+	}
+	return b.rows
+}
+
+// Open implements Source.
+func (b *Batches) Open(_ context.Context, req Request) (Scan, error) {
+	b.columns = req.Columns
+	return b, nil
+}
+
+// Splits implements Scan.
+func (b *Batches) Splits() int { return 1 }
+
+// Split implements Scan.
+func (b *Batches) Split(context.Context, int) (Split, error) { return b, nil }
+
+// Next implements Split.
+func (b *Batches) Next() (record arrow.Record, err error) {
+	switch {
+	case len(b.held) > 0:
+		record, b.held = b.held[0], b.held[1:]
+	case b.err != nil:
+		return nil, b.err
+	default:
+		if record, b.err = b.more(); b.err != nil {
+			return nil, b.err
+		}
+	}
+	defer record.Release()
+	return b.project(record)
+}
+
+func (b *Batches) project(record arrow.Record) (arrow.Record, error) {
+	if schema := record.Schema(); schema != b.viewOf {
+		fields := make([]arrow.Field, len(b.columns))
+		for i, c := range b.columns {
+			if c >= schema.NumFields() || schema.Field(c).Name != b.schema.Field(c).Name {
+				return nil, fault.Input("a batch does not have the column %q in place %d, as the schema says", b.schema.Field(c).Name, c+1)
+			}
+			fields[i] = schema.Field(c)
+		}
+		b.view, b.viewOf = arrow.NewSchema(fields, nil), schema
+	}
+	columns := make([]arrow.Array, len(b.columns))
+	for i, c := range b.columns {
+		columns[i] = record.Column(c)
+	}
+	return array.NewRecord(b.view, columns, record.NumRows()), nil
+}
+
+// Close implements Scan and Split.
+func (b *Batches) Close() error { return nil }
+
+// Release releases the batches that were not read.
+func (b *Batches) Release() {
+	for _, record := range b.held {
+		record.Release()
+	}
+	b.held = nil
+}

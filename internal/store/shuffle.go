@@ -1,0 +1,215 @@
+package store
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/group"
+	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+const (
+	// A run is cut at either size. One column of it then fits the L2 cache while
+	// it is reordered, and a partition's share is still a few cache lines.
+	runRows  = 1 << 15
+	runBytes = 8 << 20
+	// Runs are folded into the partitions' tables once they hold foldRows rows
+	// and foldRepeats for each group, so that fetching a table pays.
+	foldRows    = 1 << 21
+	foldRepeats = 6
+)
+
+// A run is raw rows in partition order: the keys, the arguments, and the
+// positions if any state needs them.
+type run struct {
+	columns *vec.Columns
+	bounds  bounds
+	account budget.Account
+}
+
+// bounds says that partition p has the places from bounds[p] up to bounds[p+1].
+type bounds [partitions + 1]int32
+
+// sortByPartition fills order with the indices of hashes, in partition order.
+func sortByPartition[R int32 | uint32](order []R, parts []uint8) (b bounds) {
+	for _, p := range parts {
+		b[int(p)+1]++
+	}
+	for p := range partitions {
+		b[p+1] += b[p]
+	}
+	next := b
+	for i, p := range parts {
+		order[next[p]] = R(i)
+		next[p]++
+	}
+	return b
+}
+
+func closeRuns(runs []*run) {
+	for _, r := range runs {
+		r.account.Close()
+	}
+}
+
+func (s *Store) rowTypes() []arrow.DataType {
+	types := slices.Concat(s.Keys, s.Args)
+	if s.Ordered() {
+		types = append(types, arrow.PrimitiveTypes.Uint64)
+	}
+	return types
+}
+
+// A Shuffler puts one worker's rows into the store without aggregating them.
+type Shuffler struct {
+	store   *Store
+	hasher  *group.Hasher
+	staged  *vec.Columns
+	parts   []uint8 // of the staged rows
+	hashes  []uint64
+	sampled []uint64
+	order   []int32
+}
+
+// NewShuffler returns a shuffler for a store with keys.
+func (s *Store) NewShuffler() *Shuffler {
+	return &Shuffler{store: s, hasher: group.NewHasher(partitionSeed), staged: vec.NewColumns(s.rowTypes())}
+}
+
+// Add takes a block and its keys.
+func (sh *Shuffler) Add(keys []*vec.Vector, b *state.Block) error {
+	sh.hashes = vec.Resize(sh.hashes, b.Len)
+	sh.hasher.Hash(sh.hashes, keys)
+	for _, hash := range sh.hashes {
+		sh.parts = append(sh.parts, uint8(partitionOf(hash)))
+		if partitionOf(hash) == 0 {
+			sh.sampled = append(sh.sampled, hash)
+		}
+	}
+	buffers := sh.staged.Buffers
+	for i, v := range keys {
+		buffers[i].AppendEncoded(v, 0, b.Len)
+	}
+	for i, v := range b.Args {
+		buffers[len(keys)+i].Append(v)
+	}
+	if len(buffers) > len(keys)+len(b.Args) {
+		copy(vec.Extend[uint64](buffers[len(buffers)-1], b.Len), b.Positions)
+	}
+	if len(sh.parts) >= runRows || sh.staged.Used() >= runBytes {
+		return sh.Flush()
+	}
+	return nil
+}
+
+// Flush hands the rows taken so far to the store.
+func (sh *Shuffler) Flush() error {
+	if len(sh.parts) == 0 {
+		return nil
+	}
+	s := sh.store
+	sh.order = vec.Resize(sh.order, len(sh.parts))
+	r := &run{columns: vec.NewColumns(s.rowTypes()), bounds: sortByPartition(sh.order, sh.parts), account: s.Budget.Account()}
+	for i, b := range r.columns.Buffers {
+		b.Take(sh.staged.Vectors[i], sh.order)
+	}
+	if err := r.account.Resize(r.columns.Bytes()); err != nil {
+		return err
+	}
+	due := s.addRun(r, sh.sampled)
+	sh.staged.Reset()
+	sh.parts, sh.sampled = sh.parts[:0], sh.sampled[:0]
+	return s.fold(due)
+}
+
+// addRun keeps a run, and returns all the runs instead if they should be folded.
+func (s *Store) addRun(r *run, sampled []uint64) (due []*run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sample == nil {
+		s.sample = group.New([]arrow.DataType{arrow.PrimitiveTypes.Uint64})
+	}
+	if s.shared == nil {
+		s.shared = new([partitions]partition)
+	}
+	if len(sampled) > 0 {
+		hashes := &vec.Vector{Kind: vec.Uint64, Len: len(sampled), Data: vec.Cast[byte](sampled)}
+		s.sample.Assign(make([]uint32, len(sampled)), []*vec.Vector{hashes})
+	}
+	s.runs, s.waiting = append(s.runs, r), s.waiting+int(r.bounds[partitions])
+	if s.waiting >= max(foldRows, foldRepeats*partitions*s.sample.Len()) {
+		due, s.runs, s.waiting = s.runs, nil, 0
+	}
+	return due
+}
+
+// fold aggregates runs into the partitions' tables, while other workers go on.
+func (s *Store) fold(runs []*run) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	defer closeRuns(runs)
+	reader, start := s.newRunReader(), rand.IntN(partitions) // apart from any other worker that folds
+	for i := range partitions {
+		p := (start + i) % partitions
+		if err := s.shared[p].with(s, func(t *Table) error { return reader.addTo(t, runs, p) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *partition) with(s *Store, use func(*Table) error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.table == nil {
+		p.table = s.newTable()
+	}
+	return use(p.table)
+}
+
+// A runReader gathers a partition's rows from many runs into blocks.
+type runReader struct {
+	keys, args int
+	block      *vec.Columns
+	rows       int
+}
+
+func (s *Store) newRunReader() *runReader {
+	return &runReader{keys: len(s.Keys), args: len(s.Args), block: vec.NewColumns(s.rowTypes())}
+}
+
+func (r *runReader) addTo(t *Table, runs []*run, p int) error {
+	for _, run := range runs {
+		for lo, end := int(run.bounds[p]), int(run.bounds[p+1]); lo < end; {
+			hi := min(end, lo+state.BlockRows-r.rows)
+			for i, b := range r.block.Buffers {
+				b.AppendEncoded(run.columns.Vectors[i], lo, hi)
+			}
+			if r.rows, lo = r.rows+hi-lo, hi; r.rows == state.BlockRows {
+				if err := r.flush(t); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return r.flush(t)
+}
+
+func (r *runReader) flush(t *Table) error {
+	if r.rows == 0 {
+		return nil
+	}
+	defer r.block.Reset()
+	columns := r.block.Vectors
+	b := state.Block{Len: r.rows, Args: columns[r.keys : r.keys+r.args]}
+	if len(columns) > r.keys+r.args {
+		b.Positions = vec.Values[uint64](columns[len(columns)-1])
+	}
+	r.rows = 0
+	return t.Add(columns[:r.keys], &b)
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/group"
+	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A Table is some groups: their keys and their states. One goroutine at a time
+// changes it; any number may read it.
+type Table struct {
+	States *state.Set
+
+	types   []arrow.DataType
+	grouper group.Grouper // nil without keys
+	account budget.Account
+	ids     []uint32
+	copied  *vec.Columns
+}
+
+func (s *Store) newTable() *Table {
+	t := &Table{States: state.NewSet(s.States, s.Budget), types: s.Keys, account: s.Budget.Account()}
+	if len(s.Keys) > 0 {
+		t.grouper = group.New(s.Keys)
+	}
+	return t
+}
+
+// Groups returns the number of groups.
+func (t *Table) Groups() int { return t.States.Groups() }
+
+// Bytes returns the memory held.
+func (t *Table) Bytes() int64 { return t.account.Held() + t.States.Bytes() }
+
+// Assign returns the group of each row, until the next call, and grows the
+// states to match. Without keys it returns nil, for the one group 0.
+func (t *Table) Assign(keys []*vec.Vector, rows int) ([]uint32, error) {
+	if t.grouper == nil {
+		return nil, t.States.Grow(1)
+	}
+	t.ids = vec.Resize(t.ids, rows)
+	t.grouper.Assign(t.ids, keys)
+	if err := t.account.Resize(t.grouper.Bytes()); err != nil {
+		return nil, err
+	}
+	return t.ids, t.States.Grow(t.grouper.Len())
+}
+
+// assignEach is Assign with an id for each row even without keys.
+func (t *Table) assignEach(keys []*vec.Vector, rows int) ([]uint32, error) {
+	ids, err := t.Assign(keys, rows)
+	if t.grouper == nil {
+		t.ids = vec.Reach(t.ids[:0], rows)
+		ids = t.ids
+	}
+	return ids, err
+}
+
+// Add aggregates a block.
+func (t *Table) Add(keys []*vec.Vector, b *state.Block) error {
+	ids, err := t.Assign(keys, b.Len)
+	if err != nil {
+		return err
+	}
+	return t.States.Update(ids, b)
+}
+
+// Keys resets out to the keys of the given groups.
+func (t *Table) Keys(groups []uint32, out *vec.Columns) {
+	out.Reset()
+	if t.grouper != nil {
+		t.grouper.Keys(groups, out.Buffers)
+	}
+}
+
+// Merge folds the given groups of another table of the same store into t.
+func (t *Table) Merge(from *Table, groups []uint32) error { return t.RollUp(from, groups, nil) }
+
+// RollUp is Merge from a table with more keys, of which t has those listed.
+// A nil list stands for all.
+func (t *Table) RollUp(from *Table, groups []uint32, kept []int) error {
+	if t.copied == nil {
+		t.copied = vec.NewColumns(from.types)
+	}
+	keys := t.copied.Vectors
+	if kept != nil {
+		keys = make([]*vec.Vector, len(kept))
+		vec.Gather(keys, t.copied.Vectors, kept)
+	}
+	for part := range slices.Chunk(groups, state.BlockRows) {
+		from.Keys(part, t.copied)
+		ids, err := t.assignEach(keys, len(part))
+		if err != nil {
+			return err
+		}
+		if err := t.States.Merge(ids, from.States, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reset forgets all groups and keeps the memory.
+func (t *Table) Reset() {
+	t.States.Reset()
+	if t.grouper != nil {
+		t.grouper.Reset()
+	}
+}
+
+func (t *Table) close() {
+	if t != nil {
+		t.States.Close()
+		t.account.Close()
+	}
+}
