@@ -9,6 +9,9 @@ import (
 var builtIn = []*Function{
 	count, sum, mean, minimum, maximum, anyTrue, allTrue,
 	varSamp, varPop, stddevSamp, stddevPop, covarSamp, corr,
+	product, median, quantileCont, quantileDisc, approxQuantile,
+	countDistinct, approxCountDistinct, mode, topK,
+	first, last, argMin, argMax, list, stringAgg,
 }
 
 var byName = func() map[string]*Function {

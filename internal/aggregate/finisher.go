@@ -1,0 +1,37 @@
+package aggregate
+
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// finishedBy returns a call of type t whose results come from a state.Finisher.
+func finishedBy(b Binder, spec state.Spec, t arrow.DataType) Call {
+	index := b.State(spec)
+	return Call{t, func(set *state.Set, lo, hi int, out *vec.Buffer) error {
+		groups := make([]uint32, hi-lo)
+		for i := range groups {
+			groups[i] = uint32(lo + i)
+		}
+		out.Reset(t)
+		return set.Accumulators[index].(state.Finisher).Result(groups, out)
+	}}
+}
+
+// needScalar refuses argument i unless its values can be compared.
+func needScalar(b Binder, function string, i int) error {
+	if !vec.KindOf(b.Type(i)).Scalar() {
+		return errType(b, function, i, "values that can be compared")
+	}
+	return nil
+}
+
+// constant returns a call's one literal argument, or nil if it has none.
+func constant(b Binder) any {
+	if constants := b.Constants(); len(constants) > 0 {
+		return constants[0]
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package state
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Repeats are dropped one group at a time, so the table that finds them is in
+// cache. Close integers need only a bitmap. A group too large for the cache is
+// first partitioned by hash, and each partition then takes its turn.
+
+// cachedWords is the most words that are given one table. Tests lower it.
+var cachedWords = 1 << 17
+
+const maxPartitionBits = 9
+
+// The seeds are random, so that no input can be made to collide. They decide
+// only the order of records, which no result depends on.
+var seed, multiplier = rand.Uint64(), uint64(0x9e3779b97f4a7c15)
+
+func hashKey(key int64) uint64 {
+	hi, lo := bits.Mul64(uint64(key)^seed, multiplier)
+	return (hi ^ lo) * multiplier
+}
+
+func hashWords(words []int64) uint64 {
+	var hash uint64
+	for _, word := range words {
+		hi, lo := bits.Mul64(uint64(word)^seed, hash^multiplier)
+		hash = hi ^ lo
+	}
+	return hash * multiplier
+}
+
+// maxTally bounds a count. It is beyond any input, so only damage can reach it.
+const maxTally = 1 << 61
+
+// keepDistinct is the keeper that gives each value once. Tails are counts, and
+// are added up.
+func keepDistinct(r *reader, _ uint32, out []int64) []int64 {
+	if r.words == 0 {
+		return out
+	}
+	if r.plain() {
+		if s := spreadOf(r.runs); s.width()/32 < uint64(s.n) {
+			return r.distinctInRange(out, s)
+		}
+	}
+	start := len(out)
+	out = slices.Grow(out, r.words+1)
+	if r.words <= cachedWords {
+		return r.distinct(out, r.runs, r.words, 0)
+	}
+	// What is kept never overtakes what is read, so out holds the partitions too.
+	words := out[start:][:r.words]
+	used := min(bits.Len(uint(r.words/cachedWords))+3, maxPartitionBits)
+	from := 0
+	for _, end := range r.partition(words, used) {
+		out, from = r.distinct(out, [][]int64{words[from:end]}, end-from, used), end
+	}
+	return out
+}
+
+func (r *reader) distinctInRange(out []int64, s spread) []int64 {
+	r.table = vec.Reach(r.table[:0], int(s.width()/64)+1)
+	seen := vec.Cast[uint64](r.table)
+	for _, run := range s.runs {
+		markKeys(seen, run, s.lo)
+	}
+	for i, word := range seen {
+		for ; word != 0; word &= word - 1 {
+			out = append(out, s.lo+int64(64*i+bits.TrailingZeros64(word)))
+		}
+	}
+	return out
+}
+
+//go:noinline
+func markKeys(seen []uint64, keys []int64, lo int64) {
+	for _, key := range keys {
+		at := uint64(key - lo)
+		seen[at/64] |= 1 << (at % 64)
+	}
+}
+
+// partition copies the open group's records to out, ordered by the top bits of
+// their hashes, and returns where each partition ends.
+func (r *reader) partition(out []int64, used int) []int {
+	r.counts = vec.Reach(r.counts[:0], 1<<used)
+	next, shift := r.counts, (64-used)&63
+	for _, run := range r.runs {
+		if r.plain() {
+			for _, key := range run {
+				next[hashKey(key)>>shift]++
+			}
+			continue
+		}
+		for size := 0; len(run) > 0; run = run[size:] {
+			size = r.size(run)
+			next[hashWords(run[:size-r.tail])>>shift] += size
+		}
+	}
+	start := 0
+	for p, words := range next {
+		next[p], start = start, start+words
+	}
+	for _, run := range r.runs {
+		if r.plain() {
+			for _, key := range run {
+				at := &next[hashKey(key)>>shift]
+				out[*at] = key
+				*at++
+			}
+			continue
+		}
+		for size := 0; len(run) > 0; run = run[size:] {
+			size = r.size(run)
+			at := &next[hashWords(run[:size-r.tail])>>shift]
+			*at += copy(out[*at:], run[:size])
+		}
+	}
+	return next
+}
+
+// distinct appends the distinct records of runs to out, which has room for all
+// their words and one more. The top bits of their hashes are used up.
+func (r *reader) distinct(out []int64, runs [][]int64, words, used int) []int64 {
+	slotBits := bits.Len(uint(words)) + oneIf(r.plain())
+	r.table = vec.Reach(r.table[:0], 1<<slotBits)
+	t := repeats{slots: r.table, shift: 64 - used - slotBits, kept: out[len(out):][:words+1]}
+	for _, run := range runs {
+		if r.plain() {
+			t.addKeys(run)
+		} else {
+			t.addRecords(run, r.layout)
+		}
+	}
+	if t.zeros > 0 {
+		t.kept[t.n] = 0
+		t.n++
+	}
+	return out[:len(out)+t.n]
+}
+
+// repeats is a table with linear probing, in which 0 marks an empty slot.
+type repeats struct {
+	slots []int64
+	shift int
+	kept  []int64 // the first of each value
+	n     int
+	zeros int // the key 0, which no slot can hold
+}
+
+// addKeys keeps keys in the slots. It branches only on a collision.
+func (t *repeats) addKeys(keys []int64) {
+	slots, kept, n, mask := t.slots, t.kept, t.n, uint64(len(t.slots)-1)
+	for _, key := range keys {
+		if key == 0 {
+			t.zeros++
+			continue
+		}
+		at := hashKey(key) >> (t.shift & 63) & mask
+		held := slots[at]
+		for min(uint64(held), uint64(held^key)) != 0 {
+			at = (at + 1) & mask
+			held = slots[at]
+		}
+		slots[at], kept[n] = key, key
+		n += oneIf(held == 0)
+	}
+	t.n = n
+}
+
+// addRecords keeps in each slot one more than a record's place in kept, below some
+// bits of its hash.
+func (t *repeats) addRecords(run []int64, l layout) {
+	const placeBits = 40
+	slots, kept, mask := t.slots, t.kept, uint64(len(t.slots)-1)
+	for size := 0; len(run) > 0; run = run[size:] {
+		size = l.size(run)
+		value := run[:size-l.tail]
+		hash := hashWords(value)
+		tag := int64(hash << placeBits)
+		for at := hash >> (t.shift & 63); ; at++ {
+			slot := &slots[at&mask]
+			if *slot == 0 {
+				*slot = tag + int64(t.n) + 1
+				t.n += copy(kept[t.n:], run[:size])
+				break
+			}
+			place := uint64(*slot - tag - 1)
+			if place >= 1<<placeBits || kept[place] != value[0] || !slices.Equal(kept[place:][:len(value)], value) {
+				continue
+			}
+			if l.tail != 0 {
+				count := &kept[int(place)+len(value)]
+				*count = min(*count+run[len(value)], maxTally)
+			}
+			break
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package state
+
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Distinct is the set of a scalar column's values, told apart as keys are. Its
+// accumulator is a Finisher that gives their number.
+//
+// Its Arrow form is a list of the values, ascending, with 0 for both zeros and
+// NaN last, or null if there are none. Load takes them in any order.
+func Distinct(x Arg) Spec {
+	return Spec{Kind: "distinct", Args: []Arg{x}, Stored: arrow.ListOf(x.Type), GroupBytes: 8, New: func(set *Set) Accumulator {
+		d := &distinctValues{newBag(set, x.Type, 0), x.Index}
+		d.oneZero = true
+		return d
+	}}
+}
+
+type distinctValues struct {
+	bag
+	arg int
+}
+
+func (d *distinctValues) Update(ids []uint32, b *Block) error {
+	d.prune(keepDistinct)
+	d.addBlock(ids, b.Args[d.arg])
+	return nil
+}
+
+// Merge prunes first, as the last merge is followed by a reading anyway.
+func (d *distinctValues) Merge(ids []uint32, from Accumulator, groups []uint32) error {
+	d.prune(keepDistinct)
+	d.merge(ids, &from.(*distinctValues).chains, groups)
+	return nil
+}
+
+func (d *distinctValues) Store(groups []uint32, out *vec.Buffer) error {
+	d.storeLists(groups, out, keepDistinct, false)
+	return nil
+}
+
+func (d *distinctValues) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+	d.prune(keepDistinct)
+	return d.loadValues(ids, stored)
+}
+
+func (d *distinctValues) Result(groups []uint32, out *vec.Buffer) error {
+	r := d.newReader()
+	defer r.release()
+	counts := vec.Extend[int64](out, len(groups))
+	for i, g := range groups {
+		r.open(g)
+		r.kept = keepDistinct(r, g, r.kept[:0])
+		n := len(r.kept)
+		if !d.keyed {
+			n = 0
+			for rest := r.kept; len(rest) > 0; rest = rest[d.size(rest):] {
+				n++
+			}
+		}
+		counts[i] = int64(n)
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package state
+
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A Ranker is an accumulator that finds order statistics.
+type Ranker interface {
+	Accumulator
+	// Select appends to out, for each group in [lo, hi), its value at the rank,
+	// counted from 0, that rankOf gives for a group of n values. With a width of
+	// 2, the next value follows it, or the same again if there is no next.
+	//
+	// NaN counts only if there is nothing else, and -0 is below 0. A group
+	// without values gives nulls, and rankOf is not asked.
+	Select(lo, hi int, rankOf func(group int, n int64) int64, width int, out *vec.Buffer)
+}
+
+// Values is every value of a scalar column. Its accumulator is a Ranker.
+//
+// Its Arrow form is a list of the values, ascending, with -0 before 0 and NaN
+// last, or null if there are none. Load takes them in any order.
+func Values(x Arg) Spec {
+	return Spec{Kind: "values", Args: []Arg{x}, Stored: arrow.ListOf(x.Type), GroupBytes: 8, New: func(set *Set) Accumulator {
+		return &allValues{newBag(set, x.Type, 0), x.Index}
+	}}
+}
+
+type allValues struct {
+	bag
+	arg int
+}
+
+func (a *allValues) Update(ids []uint32, b *Block) error {
+	a.addBlock(ids, b.Args[a.arg])
+	return nil
+}
+
+func (a *allValues) Merge(ids []uint32, from Accumulator, groups []uint32) error {
+	a.merge(ids, &from.(*allValues).chains, groups)
+	return nil
+}
+
+func (a *allValues) Store(groups []uint32, out *vec.Buffer) error {
+	a.storeLists(groups, out, keepAll, false)
+	return nil
+}
+
+func keepAll(r *reader, _ uint32, out []int64) []int64 { return concatenate(out, r.runs) }
+
+func (a *allValues) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+	return a.loadValues(ids, stored)
+}
+
+func (a *allValues) Select(lo, hi int, rankOf func(int, int64) int64, width int, out *vec.Buffer) {
+	r := a.newReader()
+	defer r.release()
+	ranks := func(group, n int) (rank, next int) {
+		rank = int(rankOf(group, int64(n)))
+		return rank, min(rank+width-1, n-1)
+	}
+	for g := lo; g < hi; g++ {
+		switch r.open(uint32(g)); {
+		case r.words == 0:
+			out.AppendNulls(width)
+		case a.keyed:
+			s := spreadOf(r.runs)
+			n := s.n
+			if floating(a.kind) && s.hi == nanKey && s.lo != nanKey {
+				n -= s.count(nanKey)
+			}
+			var keys [2]int64
+			rank, next := ranks(g, n)
+			keys[0], keys[1] = r.selectKeys(s, rank, next)
+			appendKeys(out, keys[:width]...)
+		default:
+			r.records = r.split(r.records[:0], r.runs...)
+			rank, next := ranks(g, len(r.records))
+			r.decode(out, r.selectText(r.records, rank))
+			if width == 2 {
+				r.decode(out, r.selectText(r.records, next))
+			}
+		}
+	}
+}
