@@ -138,7 +138,7 @@ func Bind(in Arguments) (Expr, error) {
 		return nil, names.Unknown("function", in.Name, Names())
 	}
 	if len(in.Args) < f.Min || len(in.Args) > f.Max {
-		return checked(Refuse("%s takes %s, not %d", in.Name, f.arity(), len(in.Args)))
+		return checked(Refuse("%s takes %s, not %d", in.Name, Arity(f.Min, f.Max), len(in.Args)))
 	}
 	if in.Options != nil {
 		for _, option := range slices.Sorted(maps.Keys(in.Options)) {
@@ -150,14 +150,15 @@ func Bind(in Arguments) (Expr, error) {
 	return checked(f.Bind(in))
 }
 
-func (f Function) arity() string {
-	count := strconv.Itoa(f.Min)
+// Arity words a range of argument counts.
+func Arity(least, most int) string {
+	count := strconv.Itoa(least)
 	switch {
-	case f.Max == many:
+	case most == many:
 		count += " or more"
-	case f.Max > f.Min:
-		count += " to " + strconv.Itoa(f.Max)
-	case f.Max == 1:
+	case most > least:
+		count += " to " + strconv.Itoa(most)
+	case most == 1:
 		return "1 argument"
 	}
 	return count + " arguments"

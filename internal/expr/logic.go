@@ -265,3 +265,29 @@ func pickFixed[T vec.Fixed](f *Frame, choices []int32) {
 		out[i] = arms[choice][i]
 	}
 }
+
+// Masked returns x where the condition holds and null elsewhere, as CASE would,
+// but without copying the values.
+func Masked(x, condition Expr) (Expr, error) {
+	if _, constant := x.(*Const); constant && vec.KindOf(x.Type()) == vec.Bytes {
+		return checked(caseOf(condition, x))
+	}
+	return checked(newRuled(guards, Case, x.Type(), func(f *Frame) {
+		s := State[chooser](f)
+		s.truth = trueRows(s.truth, f.Args[0], f.Rows)
+		for i := range f.inputs[1].frame.ok.bits.Unset(f.Rows) {
+			if vec.Cast[uint8](s.truth)[i] != 0 {
+				f.inherit(1, i)
+			}
+		}
+		for i := range f.inputs[0].frame.ok.bits.Unset(f.Rows) {
+			f.inherit(0, i)
+		}
+		f.valid.materialize(f.Rows)
+		valid := vec.Cast[uint8](f.valid.bits)
+		for i, word := range s.truth {
+			valid[i] &= pack(word)
+		}
+		f.view = f.Args[1]
+	}, asBool("FILTER", condition), x, Null(x.Type())))
+}

@@ -113,3 +113,13 @@ func listLength(f *Frame) {
 		_, out[i] = extent(f.Args[0], i)
 	}
 }
+
+// Lookup returns table[index], for an int32 index that is in range and not null.
+func Lookup(index Expr, table []int64) Expr {
+	b := vec.NewBuffer(arrow.ListOf(int64Type))
+	copy(vec.Extend[int64](b.Child(0), len(table)), table)
+	b.EndRow()
+	return NewUnary("lookup", int64Type, func(f *Frame) {
+		vec.Gather(Values[int64](f), table, vec.Values[int32](f.Args[0]))
+	}, index, &Const{Value: &b.Vector})
+}

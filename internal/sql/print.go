@@ -7,6 +7,9 @@ import (
 
 // String returns the expression as SQL that parses to an equal tree.
 func (e *Expr) String() string {
+	if e.Kind == Column {
+		return QuoteName(e.Name)
+	}
 	var w printer
 	w.Grow(32)
 	w.expr(e, 0)

@@ -27,6 +27,18 @@ type Item struct {
 	Alias string
 }
 
+// Name returns the name of the item's result column, but for the case of a
+// column's name and any table before it.
+func (item Item) Name() string {
+	switch {
+	case item.Alias != "":
+		return item.Alias
+	case item.Expr.Kind == Column:
+		return item.Expr.Name
+	}
+	return item.Expr.String()
+}
+
 // A Table is what follows FROM: a name or path, a subquery, or nothing.
 type Table struct {
 	Name  string

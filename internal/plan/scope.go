@@ -1,0 +1,330 @@
+package plan
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/aggregate"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/names"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A scope says what an expression is computed over.
+type scope struct {
+	clause string
+	groups bool
+}
+
+// A value is an expression bound both ways at once, from the leaves up. Its row
+// form is compared with the keys, and where it is one, the group form is that
+// key's column; so a+1 is found in (a+1)*2 in one pass, however it is spelled.
+type value struct {
+	row       expr.Expr    // over input rows; nil if it has an aggregate
+	group     expr.Expr    // over groups; nil in a scope of rows, or if ungrouped is set
+	ungrouped *expr.Column // a column outside every key and aggregate
+}
+
+func (v value) in(s scope) (expr.Expr, error) {
+	switch {
+	case !s.groups:
+		return v.row, nil
+	case v.group == nil:
+		return nil, fault.Query("column %.200q in %s must be a key of the groups or be inside an aggregate", v.ungrouped.Name, s.clause)
+	}
+	return v.group, nil
+}
+
+func (b *binder) bindIn(e *sql.Expr, in scope) (expr.Expr, error) {
+	v, err := b.bind(e, in)
+	if err != nil {
+		return nil, err
+	}
+	return v.in(in)
+}
+
+func constant(e expr.Expr, err error) (value, error) { return value{row: e, group: e}, err }
+
+func (b *binder) bind(e *sql.Expr, in scope) (value, error) {
+	switch e.Kind {
+	case sql.Column:
+		return b.bindName(e.Name, in)
+	case sql.Field:
+		if column, err := b.qualifiedColumn(e); column != names.Missing || err != nil {
+			return b.bindColumn(column, in, err)
+		}
+	case sql.Null:
+		return constant(expr.Null(arrow.Null), nil)
+	case sql.Bool:
+		return constant(expr.Bool(e.Name == "TRUE"), nil)
+	case sql.Number:
+		return constant(expr.Number(e.Name), nil)
+	case sql.String:
+		return constant(expr.Text(e.Name), nil)
+	case sql.Interval:
+		return constant(expr.Interval(e.Name))
+	case sql.Param:
+		return constant(expr.Parameter(&b.params[e.Params-1]), nil)
+	case sql.Call:
+		if f, ok := aggregate.Lookup(e.Name); ok {
+			return b.bindAggregate(f, e, in)
+		}
+		if v, special, err := b.bindSpecialCall(e, in); special {
+			return v, err
+		}
+	case sql.Star, sql.Named, sql.Tuple, sql.Grouping:
+		return value{}, fault.Query("%.100s cannot stand here, in %s", e, in.clause)
+	}
+	return b.bindOperation(e, in)
+}
+
+// bindSpecialCall binds the functions that are not in the table of row
+// functions, and refuses what is not a call of one.
+func (b *binder) bindSpecialCall(e *sql.Expr, in scope) (v value, special bool, err error) {
+	isGrouping, isNow := e.Name == "grouping" || e.Name == "grouping_id", e.Name == "now"
+	switch {
+	case !isGrouping && !isNow && (!expr.Exists(e.Name) || e.Name[0]-'a' >= 26):
+		err = names.Unknown("function", e.Name, slices.Concat(aggregate.Names(), expr.Names(), []string{"grouping", "now"}))
+	case e.Distinct || e.Filter != nil:
+		err = fault.Query("%s is not an aggregate, so it takes neither DISTINCT nor FILTER", e.Name)
+	case isGrouping:
+		v, err = b.bindGrouping(e, in)
+	case isNow && len(e.Args) > 0:
+		err = fault.Query("now takes no arguments")
+	case isNow:
+		v, err = constant(b.currentTime(), nil)
+	default:
+		return v, false, nil
+	}
+	return v, true, err
+}
+
+// bindOperation binds a node that is computed from its arguments.
+func (b *binder) bindOperation(e *sql.Expr, in scope) (v value, err error) {
+	args, options, err := b.splitArguments(e, in)
+	if err != nil {
+		return v, err
+	}
+	var rows, groups []expr.Expr
+	for _, arg := range args {
+		bound, err := b.bind(arg, in)
+		if err != nil {
+			return v, err
+		}
+		if bound.row != nil {
+			rows = append(slices.Grow(rows, len(args)-len(rows)), bound.row)
+		}
+		if bound.group != nil && in.groups {
+			groups = append(slices.Grow(groups, len(args)-len(groups)), bound.group)
+		} else if v.ungrouped == nil {
+			v.ungrouped = bound.ungrouped
+		}
+	}
+	if len(rows) == len(args) {
+		v.row, err = apply(e, rows, options)
+		if _, isConstant := v.row.(*expr.Const); isConstant {
+			return constant(v.row, nil)
+		}
+		if err == nil && (!in.groups || b.findKey(&v)) {
+			return v, nil
+		}
+	}
+	if in.groups && len(groups) == len(args) { // the row form may have failed where an alias hides a column
+		v.group, err = apply(e, groups, options)
+	}
+	return v, err
+}
+
+// splitArguments binds a call's named arguments and returns the others. A list
+// after IN, as a parameter may be, stands for its items.
+func (b *binder) splitArguments(e *sql.Expr, in scope) (args []*sql.Expr, options map[string]*expr.Const, err error) {
+	if e.Kind == sql.In && len(e.Args) == 2 && e.Args[1].Kind == sql.List {
+		return append([]*sql.Expr{e.Args[0]}, e.Args[1].Args...), nil, nil
+	}
+	first := slices.IndexFunc(e.Args, func(arg *sql.Expr) bool { return arg.Kind == sql.Named })
+	if first < 0 || e.Kind != sql.Call {
+		return e.Args, nil, nil
+	}
+	options = map[string]*expr.Const{}
+	for _, arg := range e.Args[first:] {
+		if arg.Kind != sql.Named || options[arg.Name] != nil {
+			return nil, nil, fault.Query("%s: named arguments come last, and each only once", e.Name)
+		}
+		if options[arg.Name], err = b.constantArgument(e.Name, arg.Args[0], in); err != nil {
+			return nil, nil, err
+		}
+	}
+	return e.Args[:first], options, nil
+}
+
+func (b *binder) constantArgument(function string, e *sql.Expr, in scope) (*expr.Const, error) {
+	bound, err := b.bindIn(e, scope{clause: in.clause})
+	c, ok := bound.(*expr.Const)
+	if err == nil && !ok {
+		err = fault.Query("%s needs a constant, not %.100s", function, e)
+	}
+	return c, err
+}
+
+var operatorNames = [...]string{
+	sql.Index: expr.Index, sql.Neg: expr.Negate, sql.Not: expr.Not, sql.And: expr.And, sql.Or: expr.Or,
+	sql.IsNull: expr.IsNull, sql.In: expr.In, sql.Between: expr.Between, sql.Case: expr.Case,
+}
+
+func apply(e *sql.Expr, args []expr.Expr, options map[string]*expr.Const) (expr.Expr, error) {
+	switch e.Kind {
+	case sql.Call, sql.Binary:
+		return expr.Bind(expr.Arguments{Name: e.Name, Args: args, Options: options})
+	case sql.Field:
+		return expr.Apply(expr.Index, args[0], expr.Text(e.Name))
+	case sql.Cast, sql.TryCast:
+		return expr.CastTo(args[0], sql.ArrowType(e.Name), e.Kind == sql.TryCast)
+	case sql.List:
+		return expr.List(args)
+	}
+	return expr.Apply(operatorNames[e.Kind], args...)
+}
+
+// findKey gives v its group form if its row form is a key.
+func (b *binder) findKey(v *value) bool {
+	i := b.keyIndex(v.row)
+	if i >= 0 {
+		v.group, v.ungrouped = b.keys[i], nil
+	}
+	return i >= 0
+}
+
+func (b *binder) keyIndex(row expr.Expr) int {
+	return slices.IndexFunc(b.plan.Aggregation.Keys, func(key expr.Expr) bool { return expr.Equal(key, row) })
+}
+
+func (b *binder) fieldName(i int) string { return b.input.Field(i).Name }
+
+func (b *binder) matchColumn(name string) int {
+	if exact := b.input.FieldIndices(name); len(exact) == 1 {
+		return exact[0]
+	}
+	return names.Match(name, b.input.NumFields(), b.fieldName)
+}
+
+func (b *binder) findColumn(name string) (int, error) {
+	return names.Find("column", name, b.input.NumFields(), b.fieldName)
+}
+
+// bindName binds a column, or else an alias from the select list. Over groups,
+// an alias also wins over a column that is not a key.
+func (b *binder) bindName(name string, in scope) (v value, err error) {
+	column := b.matchColumn(name)
+	if column >= 0 {
+		if v, err = b.bindColumn(column, in, nil); err != nil || !in.groups || v.group != nil {
+			return v, err
+		}
+	}
+	if i := b.matchAlias(name); i >= 0 && column != names.Ambiguous {
+		aliased, err := b.bindEntry(i, in)
+		if column >= 0 {
+			aliased.row = v.row
+		}
+		return aliased, err
+	}
+	switch {
+	case column >= 0:
+		return v, nil
+	case column == names.Missing && strings.EqualFold(name, "current_timestamp"):
+		return constant(b.currentTime(), nil)
+	case column == names.Missing && strings.EqualFold(name, "current_date"):
+		return constant(expr.CastTo(b.currentTime(), arrow.FixedWidthTypes.Date32, false))
+	}
+	_, err = b.findColumn(name)
+	return v, err
+}
+
+func (b *binder) matchAlias(name string) int {
+	if name == "" {
+		return names.Missing
+	}
+	return names.Match(name, len(b.entries), func(i int) string {
+		if b.entries[i].binding {
+			return ""
+		}
+		return b.entries[i].Alias
+	})
+}
+
+func (b *binder) bindEntry(i int, in scope) (v value, err error) {
+	e := &b.entries[i]
+	bound := &e.bound[0]
+	if in.groups {
+		bound = &e.bound[1]
+	}
+	if *bound != (value{}) {
+		return *bound, nil
+	}
+	wasBinding := e.binding
+	e.binding = true
+	if v, err = b.bind(e.Expr, in); err == nil {
+		*bound = v
+	}
+	e.binding = wasBinding
+	return v, err
+}
+
+// bindColumn binds a column of the input, unless finding it gave an error.
+func (b *binder) bindColumn(field int, in scope, err error) (value, error) {
+	if err != nil {
+		return value{}, err
+	}
+	i := slices.Index(b.plan.Columns, field)
+	if i < 0 {
+		f := b.input.Field(field)
+		if vec.KindOf(f.Type) == vec.Unsupported {
+			return value{}, fault.Query("column %.200q has type %s, which is not supported", f.Name, f.Type)
+		}
+		i = len(b.columns)
+		b.plan.Columns = append(slices.Grow(b.plan.Columns, 4), field)
+		b.columns = append(slices.Grow(b.columns, 4), expr.NewColumn(i, f.Name, vec.ValueType(f.Type)))
+	}
+	v := value{row: b.columns[i]}
+	if in.groups && !b.findKey(&v) {
+		v.ungrouped = b.columns[i]
+	}
+	return v, nil
+}
+
+// qualifiedColumn returns the column that t.x stands for: x of the table t, or
+// one whose name has the dot in it. It gives names.Missing for a struct's field.
+func (b *binder) qualifiedColumn(e *sql.Expr) (int, error) {
+	qualifier := e.Args[0]
+	if qualifier.Kind != sql.Column {
+		return names.Missing, nil
+	}
+	isColumn := b.matchColumn(qualifier.Name) != names.Missing
+	if b.isTable(qualifier.Name) && (!isColumn || b.matchColumn(e.Name) != names.Missing) {
+		return b.findColumn(e.Name)
+	}
+	if dotted := b.matchColumn(qualifier.Name + "." + e.Name); dotted >= 0 && !isColumn {
+		return dotted, nil
+	}
+	return names.Missing, nil
+}
+
+func (b *binder) isTable(name string) bool {
+	from := b.query.From
+	return name != "" && (strings.EqualFold(name, tableName(from)) ||
+		from.Alias == "" && strings.EqualFold("."+name, path.Ext(from.Name))) // schema.table
+}
+
+// tableName returns what qualifies a table's columns: its alias, or else its
+// name without folders or extension.
+func tableName(t sql.Table) string {
+	if t.Alias != "" {
+		return t.Alias
+	}
+	name, _, _ := strings.Cut(path.Base(t.Name), ".")
+	return name
+}
