@@ -178,8 +178,8 @@ func (s *scan) refill(c *cursor) error {
 
 func (s *scan) check(record arrow.Record) error {
 	for i, f := range s.fields {
-		if got := record.Column(i).DataType(); !arrow.TypeEqual(vec.Storage(vec.ValueType(got)), vec.Storage(f.Type)) {
-			return fault.Input("column %q has type %s in one batch, but %s in the schema", f.Name, got, f.Type)
+		if err := source.CheckType(f, record.Column(i).DataType()); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // Batches is a source of one split, read once: the batches in hand, and then
@@ -102,11 +103,11 @@ func (b *Batches) Next() (record arrow.Record, err error) {
 
 func (b *Batches) project(record arrow.Record) (arrow.Record, error) {
 	if schema := record.Schema(); schema != b.viewOf {
+		if err := CheckColumns(b.schema, schema, b.columns); err != nil {
+			return nil, err
+		}
 		fields := make([]arrow.Field, len(b.columns))
 		for i, c := range b.columns {
-			if c >= schema.NumFields() || schema.Field(c).Name != b.schema.Field(c).Name {
-				return nil, fault.Input("a batch does not have the column %q in place %d, as the schema says", b.schema.Field(c).Name, c+1)
-			}
 			fields[i] = schema.Field(c)
 		}
 		b.view, b.viewOf = arrow.NewSchema(fields, nil), schema
@@ -116,6 +117,32 @@ func (b *Batches) project(record arrow.Record) (arrow.Record, error) {
 		columns[i] = record.Column(c)
 	}
 	return array.NewRecord(b.view, columns, record.NumRows()), nil
+}
+
+// CheckColumns returns an error unless the given columns of a batch have the
+// names and types that the schema says. Their encodings may differ.
+func CheckColumns(schema, batch *arrow.Schema, columns []int) error {
+	if batch == schema {
+		return nil
+	}
+	for _, c := range columns {
+		want := schema.Field(c)
+		if c >= batch.NumFields() || batch.Field(c).Name != want.Name {
+			return fault.Input("a batch does not have the column %q in place %d, as the schema says", want.Name, c+1)
+		}
+		if err := CheckType(want, batch.Field(c).Type); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckType returns an error unless arrays of type got hold a field's values.
+func CheckType(want arrow.Field, got arrow.DataType) error {
+	if got == want.Type || arrow.TypeEqual(vec.Storage(vec.ValueType(got)), vec.Storage(vec.ValueType(want.Type))) {
+		return nil
+	}
+	return fault.Input("column %q has type %s in one batch, but %s in the schema", want.Name, got, want.Type)
 }
 
 // Close implements Scan and Split.

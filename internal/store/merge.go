@@ -53,7 +53,12 @@ func (s *Store) Drain(ctx context.Context, threads int, visit Visitor) error {
 
 // merge brings all groups into one table, which it returns, or else into the
 // partitions. If drain is not nil it takes each partition, which is not kept.
-func (s *Store) merge(ctx context.Context, threads int, drain Visitor) (*Table, error) {
+// A merge that fails is half done, so every later one fails too.
+func (s *Store) merge(ctx context.Context, threads int, drain Visitor) (whole *Table, err error) {
+	if s.failed != nil {
+		return nil, s.failed
+	}
+	defer func() { s.failed = err }()
 	if len(s.private) == 0 {
 		s.NewTable()
 	}

@@ -53,6 +53,7 @@ type Store struct {
 	// sample numbers the hashes of partition 0, to estimate the shuffled groups.
 	sample group.Grouper
 	shared *[partitions]partition // nil until anything is partitioned
+	failed error
 }
 
 // A partition is the lasting table, if any, for one range of hashes.

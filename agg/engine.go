@@ -1,0 +1,172 @@
+package agg
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/driver"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/source"
+)
+
+// An Engine runs queries. It is safe for concurrent use, and cheap to make: no
+// device is opened until a query needs it.
+type Engine struct {
+	settings settings
+	budget   *budget.Budget
+	closed   atomic.Bool
+}
+
+// New returns an engine, which should be closed.
+func New(options ...Option) (*Engine, error) {
+	e := new(Engine)
+	for _, option := range options {
+		option(&e.settings)
+	}
+	if err := e.settings.check(); err != nil {
+		return nil, err
+	}
+	if e.settings.allocator == nil {
+		e.settings.allocator = memory.DefaultAllocator
+	}
+	e.budget = budget.New(e.settings.memoryLimit)
+	return e, nil
+}
+
+var defaultEngine = sync.OnceValues(func() (*Engine, error) { return New() })
+
+// Close makes later calls fail with ErrClosed. Queries that have started, and
+// their results, are not affected.
+func (e *Engine) Close() error {
+	e.closed.Store(true)
+	return nil
+}
+
+// Run runs a query over the batches of a reader, whatever name follows its FROM.
+// An unknown column or unsuitable type is reported before any batch is read. A
+// query without FROM takes a nil reader.
+//
+// A query that aggregates or sorts has read all its input when Run returns. Any
+// other reads on, under ctx, as its result is read; the result retains the reader.
+func (e *Engine) Run(ctx context.Context, q Query, reader array.RecordReader, options ...RunOption) (*Result, error) {
+	src, release := sourceOf(reader)
+	return e.runSource(ctx, q, src, release, options)
+}
+
+// sourceOf returns a reader's rows as a source, and a function that frees it.
+func sourceOf(reader array.RecordReader) (_ source.Source, release func()) {
+	if reader == nil {
+		return source.FromRecords(arrow.NewSchema(nil, nil)), func() {}
+	}
+	reader.Retain()
+	if provider, ok := reader.(source.Provider); ok {
+		return provider.Source(), reader.Release
+	}
+	batches := source.FromReader(reader)
+	return batches, func() { batches.Release(); reader.Release() }
+}
+
+// runSource runs a query, and calls release once it is done with src.
+func (e *Engine) runSource(ctx context.Context, q Query, src source.Source, release func(), options []RunOption) (*Result, error) {
+	x, err := e.prepare(q, src.Schema(), options)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return x.result(x.plan.Schema, release, func() (driver.Output, error) { return driver.Run(ctx, &x.env, x.plan, src) })
+}
+
+// An execution is a planned query with what it runs on.
+type execution struct {
+	plan   *plan.Plan
+	env    driver.Env
+	router *router
+}
+
+func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*execution, error) {
+	if e.closed.Load() {
+		return nil, fmt.Errorf("the engine is %w", ErrClosed)
+	}
+	if input == nil {
+		return nil, fault.Input("the input has no schema")
+	}
+	run := runSettings{backend: e.settings.backend}
+	for _, option := range options {
+		option(&run)
+	}
+	if err := run.backend.check(); err != nil {
+		return nil, err
+	}
+	p, err := q.plan(input)
+	if err != nil {
+		return nil, err
+	}
+	x := &execution{plan: p, env: driver.Env{Allocator: e.settings.allocator, Threads: e.settings.threads, Budget: e.budget}}
+	if x.env.Threads == 0 {
+		x.env.Threads = runtime.GOMAXPROCS(0)
+	}
+	if x.router, err = e.newRouter(p, run.backend); err != nil {
+		return nil, err
+	}
+	x.env.Router = x.router
+	return x, nil
+}
+
+// result makes the output that start returns into a Result, which calls release
+// when it ends. If start fails, release is called at once.
+func (x *execution) result(schema *arrow.Schema, release func(), start func() (driver.Output, error)) (*Result, error) {
+	var output driver.Output
+	if err := parallel.Safely(func() (err error) { output, err = start(); return err }); err != nil {
+		release()
+		return nil, err
+	}
+	r := &Result{schema: schema, output: output, release: release, execution: x}
+	r.references.Store(1)
+	// Reading the first batch here gives most errors to the caller of Run.
+	if r.ahead = r.read(); r.err != nil {
+		return nil, r.err
+	}
+	return r, nil
+}
+
+// Run runs the query on a default engine, over records of one schema, and
+// returns the whole result as one record. The caller releases it.
+func (q Query) Run(ctx context.Context, records ...arrow.Record) (arrow.Record, error) {
+	e, err := defaultEngine()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkRecords(records); err != nil {
+		return nil, err
+	}
+	schema := arrow.NewSchema(nil, nil)
+	if len(records) > 0 {
+		schema = records[0].Schema()
+	}
+	batches := source.FromRecords(schema, records...)
+	result, err := e.runSource(ctx, q, batches, batches.Release, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Release()
+	return result.Collect()
+}
+
+func checkRecords(records []arrow.Record) error {
+	for i, record := range records {
+		if record == nil {
+			return fault.Input("record %d is nil", i+1)
+		}
+	}
+	return nil
+}

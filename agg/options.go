@@ -1,0 +1,103 @@
+package agg
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+// A Backend says where rows are aggregated. Every backend gives the same bits.
+type Backend uint8
+
+// The backends.
+const (
+	// Auto chooses by the size of the input and the hardware found.
+	Auto Backend = iota
+	// CPU never opens a GPU.
+	CPU
+	// GPU fails with ErrDeclined if the GPU cannot run the query.
+	GPU
+)
+
+var backendNames = [...]string{Auto: "auto", CPU: "cpu", GPU: "gpu"}
+
+// String returns "auto", "cpu" or "gpu".
+func (b Backend) String() string {
+	if int(b) >= len(backendNames) {
+		return fmt.Sprintf("Backend(%d)", uint8(b))
+	}
+	return backendNames[b]
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (b Backend) MarshalText() ([]byte, error) { return []byte(b.String()), b.check() }
+
+// UnmarshalText reads a backend's name, in any case.
+func (b *Backend) UnmarshalText(text []byte) error {
+	for i, name := range backendNames {
+		if strings.EqualFold(name, string(text)) {
+			*b = Backend(i)
+			return nil
+		}
+	}
+	return fmt.Errorf("unknown backend %q: use auto, cpu or gpu", text)
+}
+
+func (b Backend) check() error {
+	if int(b) >= len(backendNames) {
+		return fmt.Errorf("unknown backend %d", uint8(b))
+	}
+	return nil
+}
+
+// maxThreads is far above any machine, and keeps a typing slip from exhausting memory.
+const maxThreads = 4096
+
+// settings are an engine's options.
+type settings struct {
+	backend     Backend
+	threads     int
+	allocator   memory.Allocator
+	memoryLimit int64
+}
+
+func (s *settings) check() error {
+	switch {
+	case s.threads < 0 || s.threads > maxThreads:
+		return fmt.Errorf("the number of threads is %d, and must be from 0 to %d", s.threads, maxThreads)
+	case s.memoryLimit < 0:
+		return fmt.Errorf("the memory limit is %d, and must not be negative", s.memoryLimit)
+	default:
+		return s.backend.check()
+	}
+}
+
+// An Option configures an Engine.
+type Option func(*settings)
+
+// WithBackend sets the backend. The default is Auto.
+func WithBackend(b Backend) Option { return func(s *settings) { s.backend = b } }
+
+// WithThreads sets the most goroutines that work on one query. The default, 0,
+// is runtime.GOMAXPROCS.
+func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
+
+// WithAllocator sets the allocator of the Arrow memory that the engine makes.
+// It must be safe for concurrent use.
+func WithAllocator(mem memory.Allocator) Option { return func(s *settings) { s.allocator = mem } }
+
+// WithMemoryLimit bounds, in bytes, the memory that all of the engine's queries
+// hold together. The default, 0, is no limit.
+func WithMemoryLimit(bytes int64) Option { return func(s *settings) { s.memoryLimit = bytes } }
+
+// runSettings are the options of one run.
+type runSettings struct {
+	backend Backend
+}
+
+// A RunOption overrides an engine's setting for one query.
+type RunOption func(*runSettings)
+
+// OnBackend runs one query on the given backend.
+func OnBackend(b Backend) RunOption { return func(s *runSettings) { s.backend = b } }
