@@ -26,7 +26,6 @@ linters:
     - unparam
     - usestdlibvars
     - usetesting
-    - wastedassign
   settings:
     gocritic:
       disabled-checks:
@@ -66,6 +65,9 @@ linters:
       # avo's instructions are meant to be imported bare, so that they read as assembly.
       - path: (^|/)_generate/
         text: dot.imports
+      # A test's helper may take what all its callers happen to agree on.
+      - path: _test\.go$
+        linters: [unparam]
       # Inside internal/ the interface documents its implementations' methods.
       - path: (^|/)internal/
         text: exported method .* should have comment

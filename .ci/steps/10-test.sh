@@ -1,0 +1,3 @@
+# The README's test command, with the GPU tests required.
+need_gpu
+go test ./...

@@ -1,0 +1,8 @@
+# Every module, tests included, and the files that only other builds compile.
+need_linters
+lint() { "$linters/golangci-lint" run --allow-parallel-runners --config "$root/.golangci.yml" "$@"; }
+root=$PWD
+for module in $(modules); do
+  (cd "$module" && go vet ./... && lint ./...)
+done
+lint --build-tags noasm,nogpu --disable unused ./internal/kernel/... ./internal/device/...

@@ -1,0 +1,6 @@
+# The two builds without the GPU backend.
+cpu_only=$(packages agg dispatch gpu internal/device cmd)
+go vet -tags nogpu ./...
+go test -short -tags nogpu $cpu_only
+CGO_ENABLED=0 go build ./...
+CGO_ENABLED=0 go test -short $cpu_only
