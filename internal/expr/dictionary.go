@@ -48,8 +48,7 @@ func (s *step) lookUp(c *Call, input *step) {
 		vec.Gather(Values[uint8](f), m.values.Data, codes)
 		return
 	}
-	s.result = vec.Vector{Kind: m.values.Kind, Len: f.Rows, Codes: codes, Dict: m.values}
-	f.view = &s.result
+	f.encode(codes, m.values)
 }
 
 func (m *mapping) compute(c *Call, varying Expr) {

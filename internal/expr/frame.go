@@ -23,6 +23,7 @@ type Frame struct {
 	valid   mask        // rows that no argument and no call of Null has made null
 	ok      mask        // rows that have not failed
 	view    *vec.Vector // the result, if the kernel has not put it in Out
+	encoded *vec.Vector
 	state   any
 	lenient bool // whether a failure is just a null
 	wording bool // whether a failure needs its error
@@ -118,6 +119,15 @@ func (f *Frame) showArgs(i int) (values string) {
 	return values
 }
 
+// encode makes the result these entries of a dictionary.
+func (f *Frame) encode(codes []int32, dict *vec.Vector) {
+	if f.encoded == nil {
+		f.encoded = new(vec.Vector)
+	}
+	*f.encoded = vec.Vector{Kind: dict.Kind, Len: f.Rows, Codes: codes, Dict: dict}
+	f.view = f.encoded
+}
+
 // inherit fails row i if it failed in input n.
 func (f *Frame) inherit(n, i int) {
 	if input := &f.inputs[n].frame; input.ok.lacks(i) {
@@ -127,15 +137,6 @@ func (f *Frame) inherit(n, i int) {
 			f.err = input.err
 		}
 	}
-}
-
-func (f *Frame) anyInputFailed() bool {
-	for _, input := range f.inputs {
-		if input.frame.ok.bits != nil {
-			return true
-		}
-	}
-	return false
 }
 
 // bit converts a condition without a branch.

@@ -206,7 +206,6 @@ func extreme(sign int) func(Arguments) Expr {
 type chooser struct {
 	choices []int32
 	truth   []uint64
-	encoded vec.Vector
 }
 
 func (s *chooser) reset(f *Frame, choice int) []int32 {
@@ -228,8 +227,7 @@ func (s *chooser) pick(f *Frame, labels *vec.Vector) {
 	}
 	switch kind := f.Out.Kind; {
 	case labels != nil:
-		s.encoded = vec.Vector{Kind: kind, Len: f.Rows, Codes: s.choices, Dict: labels}
-		f.view = &s.encoded
+		f.encode(s.choices, labels)
 	case kind == vec.Bytes:
 		eachText(f, func(dst []byte, i int) []byte { return append(dst, TextAt(f.Args[s.choices[i]], i)...) })
 	case kind.Width() == 1:

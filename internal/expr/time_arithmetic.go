@@ -152,14 +152,8 @@ func shiftTime(op string, x, span Expr) Expr {
 	return mapTimes(op, x.Type(), zone, func(clock *civil.Clock, seconds, nano int64) (int64, bool) {
 		const safe = 1 << 61 // beyond it, the sums below could wrap
 		inRange := -safe < seconds && seconds < safe
-		if interval.Months != 0 {
-			seconds = clock.Instant(civil.AddMonths(seconds+clock.Offset(seconds), interval.Months), civil.LaterShifted)
-		}
-		if interval.Days != 0 {
-			seconds = clock.Instant(seconds+clock.Offset(seconds)+interval.Days*civil.Day, civil.LaterShifted)
-		}
-		nano += interval.Nano
-		value, ok := join(seconds+interval.Seconds+nano/civil.Nanos, nano%civil.Nanos, ticks)
+		seconds, nano = clock.Add(seconds, nano, interval)
+		value, ok := join(seconds, nano, ticks)
 		return value, ok && inRange
 	}, x, span)
 }

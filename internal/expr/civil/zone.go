@@ -118,3 +118,30 @@ func (c *Clock) Instant(local int64, choice Choice) int64 {
 	}
 	return c.period(first).start
 }
+
+// Add moves an instant by an interval, in DuckDB's order: months, days, then
+// elapsed time, and the reverse for a step back in a zone whose offset changes.
+func (c *Clock) Add(instant, nano int64, v Interval) (int64, int64) {
+	nano += v.Nano
+	elapsed := v.Seconds + nano/Nanos
+	if c.location != nil && min(v.Months, v.Days, v.Seconds) < 0 {
+		return c.addMonths(c.addDays(instant+elapsed, v.Days), v.Months), nano % Nanos
+	}
+	return c.addDays(c.addMonths(instant, v.Months), v.Days) + elapsed, nano % Nanos
+}
+
+func (c *Clock) addMonths(instant, months int64) int64 {
+	if months == 0 {
+		return instant
+	}
+	return c.Instant(AddMonths(instant+c.Offset(instant), months), LaterShifted)
+}
+
+// addDays keeps the offset if it can, and so may land on either of a repeated time.
+func (c *Clock) addDays(instant, days int64) int64 {
+	moved, offset := instant+days*Day, c.Offset(instant)
+	if c.Offset(moved) == offset {
+		return moved
+	}
+	return c.Instant(moved+offset, LaterShifted)
+}
