@@ -3,6 +3,7 @@ package aggregate
 import (
 	"maps"
 	"slices"
+	"sync"
 )
 
 // builtIn lists the aggregates of the query language.
@@ -13,6 +14,9 @@ var builtIn = []*Function{
 	countDistinct, approxCountDistinct, mode, topK,
 	first, last, argMin, argMax, list, stringAgg,
 }
+
+// mu guards byName, which Register adds to.
+var mu sync.RWMutex
 
 var byName = func() map[string]*Function {
 	functions := make(map[string]*Function)
@@ -28,9 +32,26 @@ var byName = func() map[string]*Function {
 // Lookup returns the aggregate with a name or alias, given in lower case.
 // The planner spells count(DISTINCT x) as count_distinct(x).
 func Lookup(name string) (*Function, bool) {
+	mu.RLock()
+	defer mu.RUnlock()
 	f, ok := byName[name]
 	return f, ok
 }
 
 // Names returns every name and alias, sorted.
-func Names() []string { return slices.Sorted(maps.Keys(byName)) }
+func Names() []string {
+	mu.RLock()
+	defer mu.RUnlock()
+	return slices.Sorted(maps.Keys(byName))
+}
+
+// Register adds a function for good, and reports false if its name is taken.
+func Register(f *Function) bool {
+	mu.Lock()
+	defer mu.Unlock()
+	if _, taken := byName[f.Name]; taken {
+		return false
+	}
+	byName[f.Name] = f
+	return true
+}

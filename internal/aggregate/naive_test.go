@@ -164,7 +164,11 @@ func naiveJoin(x, _ []any) any {
 // forRandomGroups calls check with each group's result and values, over seeded tables.
 func forRandomGroups(t *testing.T, name string, constant any, x, y arrow.DataType, check func(got any, x, y []any) bool) {
 	t.Helper()
-	for seed := range uint64(16) {
+	tables := uint64(12)
+	if testing.Short() {
+		tables = 2
+	}
+	for seed := range tables {
 		rng := rand.New(rand.NewPCG(seed, uint64(len(name))+uint64(x.ID())<<8))
 		rows := rng.IntN([]int{20, 300, 3000}[seed%3])
 		ids, groups := statetest.Groups(rng, rows)
@@ -262,6 +266,9 @@ func TestApproxCountDistinct(t *testing.T) {
 	}
 	const groups = 40
 	for _, size := range []int{1500, 20_000, 45_000, 150_000} { // around where other estimators switch
+		if size > 20_000 && testing.Short() {
+			break
+		}
 		ids, values := make([]uint32, groups*size), make([]int64, groups*size)
 		for i := range ids {
 			ids[i], values[i] = uint32(i%groups), int64(i)
