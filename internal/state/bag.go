@@ -50,6 +50,10 @@ func (b *bag) Bytes() int64 { return b.bytes() + int64(cap(b.text)) }
 
 // addBlock adds the values of a block's column. Their tails, if any, are 1.
 func (b *bag) addBlock(ids []uint32, v *vec.Vector) {
+	if v.Kind == vec.Bytes && b.tail == 0 {
+		b.addStrings(ids, v)
+		return
+	}
 	if !b.keyed {
 		for i := range v.Len {
 			if !v.IsNull(i) {
@@ -69,12 +73,27 @@ func (b *bag) addBlock(ids []uint32, v *vec.Vector) {
 func (b *bag) addKeys(ids []uint32, keys []int64) {
 	if b.tail == 0 {
 		b.scatter(ids, keys)
-		return
+	} else {
+		b.scatterPairs(ids, keys, ones[:])
 	}
-	for i, key := range keys {
-		r := b.reserve(groupOf(ids, i), 2)
-		r[0], r[1] = key, 1
+}
+
+// addStrings adds a block's strings to a bag without tails.
+func (b *bag) addStrings(ids []uint32, v *vec.Vector) {
+	w := b.set.scratch()
+	groups, first, second, n := scratchOf[uint32](w, v.Len), w.column(v.Len), w.column(v.Len), 0
+	for i := range groups {
+		switch from, to := int(v.Offsets[i]), int(v.Offsets[i+1]); {
+		case v.IsNull(i):
+		case to-from <= shortText && from+shortText <= len(v.Data):
+			groups[n] = groupOf(ids, i)
+			first[n], second[n] = shortRecord((*[shortText]byte)(v.Data[from:]), to-from)
+			n++
+		default:
+			b.addText(groupOf(ids, i), v.Data[from:to], 0)
+		}
 	}
+	b.scatterPairs(groups, first[:n], second)
 }
 
 func (b *bag) addText(group uint32, text []byte, tail int64) {
@@ -163,7 +182,7 @@ func (b *bag) prune(keep keeper) {
 	before, kept := b.words, r.kept[:0]
 	for g := range b.heads {
 		start := len(kept)
-		if r.open(uint32(g)); r.words > 0 {
+		if r.openNext(g, 0); r.words > 0 {
 			kept = keep(r, uint32(g), kept)
 		}
 		b.heads[g] = head(len(kept) - start) // the chain is not read again
@@ -176,6 +195,15 @@ func (b *bag) prune(keep keeper) {
 	if b.pruneAt = 4 * b.words; 4*b.words > 3*before {
 		b.pruneAt *= 4 // little was dropped, so try again much later
 	}
+}
+
+// absorb merges another bag into one that is pruned. A reading usually follows
+// a few merges, and does the work of a pruning, so those few set none off.
+func (b *bag) absorb(ids []uint32, from *bag, groups []uint32, keep keeper) {
+	b.prune(keep)
+	before := b.words
+	b.merge(ids, &from.chains, groups)
+	b.pruneAt = max(b.pruneAt, 4*(b.words-before))
 }
 
 // A reader is the working memory for reading a bag, one group at a time.
@@ -202,11 +230,22 @@ func (b *bag) newReader() *reader {
 
 // release lets go of the bag's pages, and pools the rest.
 func (r *reader) release() {
-	r.chains, r.runs, r.records = nil, nil, nil
+	clear(r.runs[:cap(r.runs)])
+	r.chains, r.records = nil, nil
 	readers.Put(r)
 }
 
 func (r *reader) open(group uint32) { r.runs, r.words = r.chains.runs(r.runs[:0], group) }
+
+// openNext is open for a loop over consecutive groups that began at first.
+func (r *reader) openNext(group, first int) {
+	if (group-first)%warmGroups == 0 {
+		var heads [warmGroups]head
+		copy(heads[:], r.chains.heads[group:])
+		r.chains.warm(heads[:])
+	}
+	r.open(uint32(group))
+}
 
 // sorted returns the records in words by ascending value.
 func (r *reader) sorted(words []int64) []record {

@@ -77,6 +77,21 @@ func (c *chains) scatter(ids []uint32, words []int64) {
 	}
 }
 
+// scatterPairs is scatter for records of two words, first[i] and second[i].
+func (c *chains) scatterPairs(ids []uint32, first, second []int64) {
+	for i, word := range first {
+		group := groupOf(ids, i)
+		var pair []int64
+		if h := c.heads[group]; h.room() >= 2 {
+			pair, c.heads[group] = c.pages[h.page()][h.offset()+h.room()-1:], h-2
+			c.words += 2
+		} else {
+			pair = c.reserve(group, 2)
+		}
+		pair[0], pair[1] = word, second[i]
+	}
+}
+
 // reserve appends n adjacent words to a group, and returns them to be filled.
 func (c *chains) reserve(group uint32, n int) []int64 {
 	if n == 0 {
@@ -87,7 +102,7 @@ func (c *chains) reserve(group uint32, n int) []int64 {
 	switch size := nextSize(h.size()); {
 	case n <= h.room():
 		h -= head(n)
-	case 4*n > size: // any room left beside so many would be too little to use
+	case n >= size || n >= 64 && 4*n > size: // room beside so many would go unused
 		h = c.link(h, n)
 	default:
 		h = c.link(h, size) + head(size-n)
@@ -146,10 +161,43 @@ func (c *chains) runs(out [][]int64, group uint32) (_ [][]int64, words int) {
 	return out, words
 }
 
+const warmGroups = 16
+
+// warm brings the small chunks of some chains into the cache. It follows them
+// side by side, so that their misses overlap, and uses up heads.
+//
+//go:noinline
+func (c *chains) warm(heads []head) (junk int64) {
+	const lineWords, maxChunks, maxWords = 8, 12, 256
+	for range maxChunks {
+		var more head
+		for i, h := range heads {
+			if h == 0 {
+				continue
+			}
+			chunk := c.pages[h.page()][h.offset():]
+			for at := min(h.size(), maxWords); at > h.room(); at -= lineWords {
+				junk += chunk[at]
+			}
+			heads[i] = head(chunk[0])
+			more |= heads[i]
+		}
+		if more == 0 {
+			break
+		}
+	}
+	return junk
+}
+
 // merge appends the words of from's groups[i] to group ids[i].
 func (c *chains) merge(ids []uint32, from *chains, groups []uint32) {
 	runs := make([][]int64, 0, 16)
 	for i, g := range groups {
+		if i%warmGroups == 0 {
+			var heads [warmGroups]head
+			vec.Gather(heads[:], from.heads, groups[i:min(i+warmGroups, len(groups))])
+			from.warm(heads[:])
+		}
 		var words int
 		runs, words = from.runs(runs[:0], g)
 		concatenate(c.reserve(ids[i], words)[:0], runs)

@@ -211,7 +211,7 @@ func (c *choice) Load(ids []uint32, stored *vec.Vector, shift Position) error {
 		if _, err := storedPosition(stored.Children[1], i, shift); err != nil {
 			return err
 		}
-		if c.deciding(stored).IsNull(i) {
+		if c.deciding(stored).IsNull(i) || len(c.args) > 1 && isNaN(stored.Children[2], i) {
 			return fault.Input("a stored row lacks the value that it was chosen for")
 		}
 	}

@@ -17,20 +17,23 @@ var cachedWords = 1 << 17
 
 const maxPartitionBits = 9
 
-// The seeds are random, so that no input can be made to collide. They decide
-// only the order of records, which no result depends on.
-var seed, multiplier = rand.Uint64(), uint64(0x9e3779b97f4a7c15)
+// The seed is random, so that no input can be made to collide. It decides only
+// the order of records, which no result depends on.
+var seed = rand.Uint64()
 
-func hashKey(key int64) uint64 {
-	hi, lo := bits.Mul64(uint64(key)^seed, multiplier)
-	return (hi ^ lo) * multiplier
+const multiplier = 0x9e3779b97f4a7c15
+
+func mix(hash uint64, word int64) uint64 {
+	hi, lo := bits.Mul64(uint64(word)^seed, hash^multiplier)
+	return hi ^ lo
 }
+
+func hashKey(key int64) uint64 { return mix(0, key) * multiplier }
 
 func hashWords(words []int64) uint64 {
 	var hash uint64
 	for _, word := range words {
-		hi, lo := bits.Mul64(uint64(word)^seed, hash^multiplier)
-		hash = hi ^ lo
+		hash = mix(hash, word)
 	}
 	return hash * multiplier
 }
@@ -174,13 +177,19 @@ func (t *repeats) addKeys(keys []int64) {
 	t.n = n
 }
 
-// addRecords keeps in each slot one more than a record's place in kept, below some
-// bits of its hash.
+// For records longer than a key, a slot has one more than the record's place in
+// kept, below some bits of its hash.
+const placeBits = 40
+
+// addRecords adds any records. Those of two words it leaves to addPairs.
 func (t *repeats) addRecords(run []int64, l layout) {
-	const placeBits = 40
 	slots, kept, mask := t.slots, t.kept, uint64(len(t.slots)-1)
-	for size := 0; len(run) > 0; run = run[size:] {
-		size = l.size(run)
+	for len(run) > 0 {
+		size := l.size(run)
+		if size == 2 {
+			run = t.addPairs(run, l.keyed)
+			continue
+		}
 		value := run[:size-l.tail]
 		hash := hashWords(value)
 		tag := int64(hash << placeBits)
@@ -201,5 +210,40 @@ func (t *repeats) addRecords(run []int64, l layout) {
 			}
 			break
 		}
+		run = run[size:]
 	}
+}
+
+// addPairs adds the counted keys, or else short texts, that run starts with, and
+// returns the rest.
+func (t *repeats) addPairs(run []int64, counted bool) []int64 {
+	slots, kept, n, mask := t.slots, t.kept, t.n, uint64(len(t.slots)-1)
+	for ; len(run) >= 2 && (counted || uint32(run[0]) <= shortText); run = run[2:] {
+		first, second := run[0], run[1]
+		hash := mix(0, first)
+		if !counted {
+			hash = mix(hash, second)
+		}
+		hash *= multiplier
+		tag := int64(hash << placeBits)
+		for at := hash >> (t.shift & 63); ; at++ {
+			slot := &slots[at&mask]
+			if *slot == 0 {
+				*slot, kept[n], kept[n+1] = tag+int64(n)+1, first, second
+				n += 2
+				break
+			}
+			if place := uint64(*slot - tag - 1); place < 1<<placeBits && kept[place] == first {
+				if counted {
+					kept[place+1] = min(kept[place+1]+second, maxTally)
+					break
+				}
+				if kept[place+1] == second {
+					break
+				}
+			}
+		}
+	}
+	t.n = n
+	return run
 }

@@ -30,10 +30,8 @@ func (d *distinctValues) Update(ids []uint32, b *Block) error {
 	return nil
 }
 
-// Merge prunes first, as the last merge is followed by a reading anyway.
 func (d *distinctValues) Merge(ids []uint32, from Accumulator, groups []uint32) error {
-	d.prune(keepDistinct)
-	d.merge(ids, &from.(*distinctValues).chains, groups)
+	d.absorb(ids, &from.(*distinctValues).bag, groups, keepDistinct)
 	return nil
 }
 

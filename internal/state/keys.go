@@ -68,6 +68,12 @@ func joinZeros(keys []int64, kind vec.Kind) {
 	}
 }
 
+func isNaN(v *vec.Vector, row int) bool {
+	var key [1]int64
+	fillKeys(key[:], v, row)
+	return floating(v.Kind) && key[0] == nanKey
+}
+
 func floatOfKey(key int64) float64 { return math.Float64frombits(uint64(kernel.FloatKey(key))) }
 
 // appendKeys appends the values of keys to out.

@@ -35,29 +35,34 @@ func (l *orderedValues) Update(ids []uint32, b *Block) error {
 	if len(l.args) > 1 {
 		filter = b.Args[l.args[1].Index]
 	}
-	var keys []int64
-	if l.keyed {
-		keys = blockKeys(l.set.scratch(), v)
-	}
-	for i, position := range b.Positions[:b.Len] {
-		switch {
-		case filter.IsNull(i):
-		case l.keyed && !v.IsNull(i):
-			r := l.reserve(groupOf(ids, i), 2)
-			r[0], r[1] = keys[i], int64(position)
-		default:
-			l.add(groupOf(ids, i), v, i, position)
+	if !l.keyed {
+		for i, position := range b.Positions[:b.Len] {
+			if !filter.IsNull(i) {
+				l.add(groupOf(ids, i), v, i, position)
+			}
 		}
+		return nil
 	}
+	w := l.set.scratch()
+	tails := w.column(b.Len)
+	vec.Convert(tails, b.Positions[:b.Len])
+	for i := range v.Valid.Unset(b.Len) {
+		tails[i] = ^tails[i]
+	}
+	_, tails = validRows(w, nil, tails, filter.Valid)
+	ids, keys := validRows(w, ids, blockKeys(w, v), filter.Valid)
+	l.scatterPairs(ids, keys, tails)
 	return nil
 }
 
 func (l *orderedValues) add(group uint32, v *vec.Vector, row int, position Position) {
-	if v.IsNull(row) {
-		r := l.reserve(group, 2)
-		r[0], r[1] = 0, ^int64(position) // a key, or an empty text
-	} else {
+	switch {
+	case !v.IsNull(row):
 		l.addRow(group, v, row, int64(position))
+	case l.keyed:
+		l.addRow(group, v, row, ^int64(position))
+	default:
+		l.addText(group, nil, ^int64(position))
 	}
 }
 

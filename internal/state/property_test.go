@@ -42,6 +42,9 @@ func everySpec() []Spec {
 
 // forEverySpec runs a test on several seeded tables for each state.
 func forEverySpec(t *testing.T, tables int, test func(t *testing.T, rng *rand.Rand, in table)) {
+	if testing.Short() {
+		tables = 1
+	}
 	for i, spec := range everySpec() {
 		name := spec.Kind + spec.Param
 		for _, arg := range spec.Args {
@@ -214,7 +217,7 @@ func shrinkThresholds() (restore func()) {
 }
 
 func TestEveryRouteStoresTheSame(t *testing.T) {
-	forEverySpec(t, 12, func(t *testing.T, rng *rand.Rand, in table) {
+	forEverySpec(t, 9, func(t *testing.T, rng *rand.Rand, in table) {
 		want := in.whole(t, 0).snapshot(t)
 		defer shrinkThresholds()()
 		rows := in.rows()

@@ -23,9 +23,14 @@ type layout struct {
 	tail int
 }
 
-const lengthBytes = 4
+const (
+	lengthBytes = 4
+	// shortText is the most bytes in two words. No text takes fewer, so that the
+	// loops for such pairs serve most strings.
+	shortText = 16 - lengthBytes
+)
 
-func textWords(length int) int { return (lengthBytes + length + 7) / 8 }
+func textWords(length int) int { return max((lengthBytes+length+7)/8, 2) }
 
 // plain reports whether records are bare keys.
 func (l layout) plain() bool { return l.keyed && l.tail == 0 }
@@ -77,6 +82,20 @@ func putText(r record, text []byte) {
 	r[0] = int64(len(text))
 	copy(vec.Cast[byte](r)[lengthBytes:], text)
 }
+
+// shortRecord returns what putText writes for the first length bytes of data.
+func shortRecord(data *[shortText]byte, length int) (first, second int64) {
+	masks := &shortMasks[length]
+	return int64(length) | int64(binary.LittleEndian.Uint32(data[:]))<<32&masks[0],
+		int64(binary.LittleEndian.Uint64(data[lengthBytes:])) & masks[1]
+}
+
+var shortMasks = func() (masks [shortText + 1][2]int64) {
+	for length := range masks {
+		putText(masks[length][:], bytes.Repeat([]byte{0xff}, length))
+	}
+	return masks
+}()
 
 // textAt returns the text of a row that is not null, in v or in *buffer.
 func textAt(buffer *[]byte, v *vec.Vector, row int) []byte {

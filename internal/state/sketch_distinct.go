@@ -61,9 +61,9 @@ func splitMix(key int64) int64 {
 }
 
 func raise(r *[registers]byte, hash int64) {
-	at := &r[uint64(hash)>>(64-registerBits)]
-	if rank := byte(bits.LeadingZeros64(uint64(hash)<<registerBits|1<<(registerBits-1)) + 1); rank > *at {
-		*at = rank
+	at, rest := &r[uint64(hash)>>(64-registerBits)], uint64(hash)<<registerBits|1<<(registerBits-1)
+	if rest>>(64-*at) == 0 { // rare, and cheaper to test than the zeros are to count
+		*at = byte(bits.LeadingZeros64(rest) + 1)
 	}
 }
 
@@ -157,9 +157,8 @@ func (s *distinctSketch) join(group uint32, from *[registers]byte) {
 }
 
 func (s *distinctSketch) Merge(ids []uint32, from Accumulator, groups []uint32) error {
-	s.prune(s.keep)
 	other := from.(*distinctSketch)
-	s.merge(ids, &other.chains, groups)
+	s.absorb(ids, &other.bag, groups, s.keep)
 	for i, g := range groups {
 		if r := other.registersOf(g); r != nil {
 			s.join(ids[i], r)

@@ -120,6 +120,9 @@ func TestLoadRefuses(t *testing.T) {
 }
 
 func TestBoundedStatesStopGrowing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs a million rows for each state")
+	}
 	const rows = 50_000
 	for _, c := range []struct {
 		spec     Spec

@@ -41,8 +41,7 @@ func (t *tally) Update(ids []uint32, b *Block) error {
 }
 
 func (t *tally) Merge(ids []uint32, from Accumulator, groups []uint32) error {
-	t.prune(keepDistinct)
-	t.merge(ids, &from.(*tally).chains, groups)
+	t.absorb(ids, &from.(*tally).bag, groups, keepDistinct)
 	return nil
 }
 

@@ -34,13 +34,11 @@ func TopK(x Arg, k int) Spec {
 // checkTop refuses stored lists that no top k could be.
 func checkTop(stored *vec.Vector, k int) error {
 	values := stored.Children[0]
-	var key [1]int64
 	for i := range stored.Len {
 		lo, hi := elementsOf(stored, i)
 		damaged := hi-lo > k || anyNull(lo, hi, values)
 		for row := lo; row < hi && floating(values.Kind); row++ {
-			fillKeys(key[:], values, row)
-			damaged = damaged || key[0] == nanKey
+			damaged = damaged || isNaN(values, row)
 		}
 		if damaged {
 			return fault.Input("a stored top %d has too many values, a null or a NaN", k)
@@ -93,11 +91,13 @@ func (t *topSlots) Update(ids []uint32, b *Block) error {
 	case t.k == 2:
 		keepTwo(t.slots, ids, words)
 	default:
-		slots, k := t.slots, t.k
+		passed, n := scratchOf[int32](w, v.Len), 0
 		for i, id := range ids {
-			if words[i] < slots[int(id)*k+k-1] {
-				t.offer(id, words[i:i+1])
-			}
+			passed[n] = int32(i)
+			n += oneIf(words[i] < t.slots[int(id)*t.k+t.k-1])
+		}
+		for _, i := range passed[:n] {
+			t.offer(ids[i], words[i:i+1])
 		}
 	}
 	return nil

@@ -86,8 +86,7 @@ func (r *reader) largest(out []int64, k int) (_ []int64, floor int64) {
 }
 
 func (t *topBag) Merge(ids []uint32, from Accumulator, groups []uint32) error {
-	t.merge(ids, &from.(*topBag).chains, groups)
-	t.prune(t.raiseFloor)
+	t.absorb(ids, &from.(*topBag).bag, groups, t.raiseFloor)
 	return nil
 }
 

@@ -62,7 +62,7 @@ func (a *allValues) Select(lo, hi int, rankOf func(int, int64) int64, width int,
 		return rank, min(rank+width-1, n-1)
 	}
 	for g := lo; g < hi; g++ {
-		switch r.open(uint32(g)); {
+		switch r.openNext(g, lo); {
 		case r.words == 0:
 			out.AppendNulls(width)
 		case a.keyed:
