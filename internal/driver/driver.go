@@ -38,6 +38,11 @@ type Output interface {
 	Close()
 }
 
+// A Runner is a source that has its own ways to run the plan that reads it.
+type Runner interface {
+	Run(ctx context.Context, env *Env, p *plan.Plan) (Output, error)
+}
+
 // Run starts a plan. The output may go on using ctx and src until it is closed.
 func Run(ctx context.Context, env *Env, p *plan.Plan, src source.Source) (Output, error) {
 	if err := ctx.Err(); err != nil {
@@ -46,6 +51,9 @@ func Run(ctx context.Context, env *Env, p *plan.Plan, src source.Source) (Output
 	src, done, err := Input(ctx, env, p, src)
 	if err != nil {
 		return nil, err
+	}
+	if runner, ok := src.(Runner); ok {
+		return runner.Run(ctx, env, p)
 	}
 	if p.Aggregation == nil && len(p.Order) == 0 {
 		return streamRows(ctx, env, p, src, done)

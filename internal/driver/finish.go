@@ -31,6 +31,19 @@ func finishGroups(ctx context.Context, env *Env, p *plan.Plan, s *store.Store, w
 	return results.output(ctx)
 }
 
+// FinishDistinct returns the result of a plan whose groups, all distinct, were
+// aggregated elsewhere.
+func FinishDistinct(ctx context.Context, env *Env, p *plan.Plan, groups int, fill store.Filler) (Output, error) {
+	a := NewAggregator(env, p, 0)
+	defer a.Close()
+	if groups == 0 {
+		return a.Finish(ctx)
+	}
+	return finishGroups(ctx, env, p, a.Job.Store, func(ctx context.Context, threads int, visit store.Visitor) error {
+		return a.Job.Store.VisitDistinct(ctx, threads, groups, fill, visit)
+	})
+}
+
 // A groupingSet says which of the plan's keys a table has.
 type groupingSet struct {
 	index int // negative for a plan without sets, whose tables have all keys

@@ -54,6 +54,9 @@ func FromReader(reader array.RecordReader) *Batches {
 	})
 }
 
+// InMemory reports whether all the batches were in hand from the start.
+func (b *Batches) InMemory() bool { return b.more == nil }
+
 // Schema implements Source.
 func (b *Batches) Schema() *arrow.Schema { return b.schema }
 

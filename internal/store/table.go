@@ -18,6 +18,7 @@ type Table struct {
 
 	types   []arrow.DataType
 	grouper group.Grouper // nil without keys
+	given   []*vec.Vector // the keys, in place of a grouper, for VisitDistinct
 	account budget.Account
 	ids     []uint32
 	copied  *vec.Columns
@@ -75,6 +76,8 @@ func (t *Table) Keys(groups []uint32, out *vec.Columns) {
 	out.Reset()
 	if t.grouper != nil {
 		t.grouper.Keys(groups, out.Buffers)
+	} else if t.given != nil {
+		out.AppendRows(t.given, vec.Cast[int32](groups))
 	}
 }
 

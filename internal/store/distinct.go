@@ -1,0 +1,40 @@
+package store
+
+import (
+	"context"
+
+	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A Filler adds the state of groups [lo, hi) to a set that has that many empty
+// groups, and returns their keys, which last until the worker's next call.
+type Filler func(worker, lo, hi int, set *state.Set) ([]*vec.Vector, error)
+
+// VisitDistinct visits groups that are not in the store, and are known to have
+// distinct keys. They need no hashing or merging, so each block of them passes
+// through a small table that stays in cache.
+func (s *Store) VisitDistinct(ctx context.Context, threads, groups int, fill Filler, visit Visitor) error {
+	tables := make([]*Table, threads)
+	defer func() {
+		for _, t := range tables {
+			t.close()
+		}
+	}()
+	return parallel.Each(ctx, threads, (groups+state.BlockRows-1)/state.BlockRows, func(worker, i int) (err error) {
+		if tables[worker] == nil {
+			tables[worker] = &Table{States: state.NewSet(s.States, s.Budget), types: s.Keys}
+		}
+		t, lo := tables[worker], i*state.BlockRows
+		hi := min(lo+state.BlockRows, groups)
+		t.Reset()
+		if err := t.States.Grow(hi - lo); err != nil {
+			return err
+		}
+		if t.given, err = fill(worker, lo, hi, t.States); err != nil {
+			return err
+		}
+		return visit(worker, t, 0, hi-lo)
+	})
+}
