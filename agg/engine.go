@@ -6,11 +6,14 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/sumac/sumac/dispatch"
+	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/driver"
 	"github.com/sumac/sumac/internal/fault"
@@ -24,6 +27,7 @@ import (
 type Engine struct {
 	settings settings
 	budget   *budget.Budget
+	device   *gpu.Memory
 	closed   atomic.Bool
 }
 
@@ -39,7 +43,7 @@ func New(options ...Option) (*Engine, error) {
 	if e.settings.allocator == nil {
 		e.settings.allocator = memory.DefaultAllocator
 	}
-	e.budget = budget.New(e.settings.memoryLimit)
+	e.budget, e.device = budget.New(e.settings.memoryLimit), gpu.NewMemory(e.settings.deviceLimit)
 	return e, nil
 }
 
@@ -83,14 +87,20 @@ func (e *Engine) runSource(ctx context.Context, q Query, src source.Source, rele
 		release()
 		return nil, err
 	}
-	return x.result(x.plan.Schema, release, func() (driver.Output, error) { return driver.Run(ctx, &x.env, x.plan, src) })
+	start := time.Now()
+	result, err := x.result(x.plan.Schema, release, func() (driver.Output, error) { return driver.Run(ctx, &x.env, x.plan, src) })
+	if err == nil {
+		batches, ok := src.(*source.Batches)
+		x.router.Finish(time.Since(start), ok && batches.InMemory())
+	}
+	return result, err
 }
 
 // An execution is a planned query with what it runs on.
 type execution struct {
 	plan   *plan.Plan
 	env    driver.Env
-	router *router
+	router *dispatch.Router
 }
 
 func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*execution, error) {
@@ -111,15 +121,19 @@ func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*ex
 	if err != nil {
 		return nil, err
 	}
-	x := &execution{plan: p, env: driver.Env{Allocator: e.settings.allocator, Threads: e.settings.threads, Budget: e.budget}}
-	if x.env.Threads == 0 {
-		x.env.Threads = runtime.GOMAXPROCS(0)
-	}
-	if x.router, err = e.newRouter(p, run.backend); err != nil {
+	x := &execution{plan: p, env: driver.Env{Allocator: e.settings.allocator, Threads: e.threads(), Budget: e.budget}}
+	if x.router, err = dispatch.NewRouter(p, run.backend.mode()); err != nil {
 		return nil, err
 	}
 	x.env.Router = x.router
 	return x, nil
+}
+
+func (e *Engine) threads() int {
+	if e.settings.threads == 0 {
+		return runtime.GOMAXPROCS(0)
+	}
+	return e.settings.threads
 }
 
 // result makes the output that start returns into a Result, which calls release

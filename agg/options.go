@@ -60,6 +60,7 @@ type settings struct {
 	threads     int
 	allocator   memory.Allocator
 	memoryLimit int64
+	deviceLimit int64
 }
 
 func (s *settings) check() error {
@@ -68,6 +69,8 @@ func (s *settings) check() error {
 		return fmt.Errorf("the number of threads is %d, and must be from 0 to %d", s.threads, maxThreads)
 	case s.memoryLimit < 0:
 		return fmt.Errorf("the memory limit is %d, and must not be negative", s.memoryLimit)
+	case s.deviceLimit < 0:
+		return fmt.Errorf("the device memory limit is %d, and must not be negative", s.deviceLimit)
 	default:
 		return s.backend.check()
 	}
@@ -90,6 +93,11 @@ func WithAllocator(mem memory.Allocator) Option { return func(s *settings) { s.a
 // WithMemoryLimit bounds, in bytes, the memory that all of the engine's queries
 // hold together. The default, 0, is no limit.
 func WithMemoryLimit(bytes int64) Option { return func(s *settings) { s.memoryLimit = bytes } }
+
+// WithDeviceMemoryLimit bounds, in bytes, the GPU memory in which the engine's
+// tables keep their columns; past it the least recently used are evicted. The
+// default, 0, is all that a discrete GPU will give, and 2 GiB on any other.
+func WithDeviceMemoryLimit(bytes int64) Option { return func(s *settings) { s.deviceLimit = bytes } }
 
 // runSettings are the options of one run.
 type runSettings struct {

@@ -50,7 +50,7 @@ func (r *Result) Record() arrow.Record { return r.current }
 func (r *Result) Err() error { return r.err }
 
 // Explain says which route the query took, and why.
-func (r *Result) Explain() Explanation { return r.execution.router.explain() }
+func (r *Result) Explain() Explanation { return explain(r.execution.router.Report()) }
 
 // Retain adds a reference to the result.
 func (r *Result) Retain() { r.references.Add(1) }

@@ -1,35 +1,73 @@
 package agg
 
 import (
-	"github.com/sumac/sumac/cpu"
-	"github.com/sumac/sumac/internal/backend"
-	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/plan"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sumac/sumac/dispatch"
 )
 
 // An Explanation says which route a query took, and why.
 type Explanation struct {
 	// Backend is GPU if the GPU aggregated any rows, and otherwise CPU.
 	Backend Backend
-	Reason  string
+	// Device names the GPU, if it was used.
+	Device string
+	// Resident says that the query ran on a table's columns in device memory.
+	Resident bool
+	Reason   string
+	// Notes tell of failures, and of routes that could not be taken.
+	Notes []string
+
+	// CPUEstimate and GPUEstimate are the times expected of each backend, and
+	// SetupEstimate is what opening the GPU and uploading columns would add.
+	// Elapsed is the time until the result's first batch was ready. Each is zero
+	// if it is not known.
+	CPUEstimate, GPUEstimate, SetupEstimate, Elapsed time.Duration
 }
 
 // String gives the explanation as lines of text. The first starts with
 // "backend: cpu" or "backend: gpu".
-func (x Explanation) String() string { return "backend: " + x.Backend.String() + " (" + x.Reason + ")" }
-
-// A router chooses the backends of one execution.
-type router struct{}
-
-func (e *Engine) newRouter(_ *plan.Plan, wanted Backend) (*router, error) {
-	if wanted == GPU {
-		return nil, fault.Declined("this build has no GPU backend")
+func (x Explanation) String() string {
+	lines := []string{fmt.Sprintf("backend: %s (%s)", x.Backend, x.Reason)}
+	if x.Resident {
+		lines = append(lines, "device: "+x.Device+", on resident columns")
+	} else if x.Device != "" {
+		lines = append(lines, "device: "+x.Device+", on uploaded chunks")
 	}
-	return new(router), nil
+	for _, note := range x.Notes {
+		lines = append(lines, "note: "+note)
+	}
+	if x.CPUEstimate > 0 {
+		line := "estimate: cpu " + milliseconds(x.CPUEstimate)
+		if x.GPUEstimate > 0 {
+			line += ", gpu " + milliseconds(x.GPUEstimate)
+		}
+		if x.SetupEstimate > 0 {
+			line += " after a setup of " + milliseconds(x.SetupEstimate)
+		}
+		lines = append(lines, line)
+	}
+	if x.Elapsed > 0 {
+		lines = append(lines, "time: "+milliseconds(x.Elapsed))
+	}
+	return strings.Join(lines, "\n")
 }
 
-func (r *router) Route(*backend.Job, backend.Progress) (backend.Backend, error) {
-	return cpu.New(), nil
+func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", 1e3*d.Seconds()) }
+
+func explain(r dispatch.Report) Explanation {
+	x := Explanation{
+		Backend: CPU, Device: r.Device, Resident: r.Resident, Reason: r.Reason, Notes: r.Notes,
+		CPUEstimate: r.CPU, GPUEstimate: r.GPU, SetupEstimate: r.Setup, Elapsed: r.Elapsed,
+	}
+	if r.Device != "" {
+		x.Backend = GPU
+	}
+	return x
 }
 
-func (r *router) explain() Explanation { return Explanation{CPU, "this build has no GPU backend"} }
+func (b Backend) mode() dispatch.Mode {
+	return [...]dispatch.Mode{Auto: dispatch.Auto, CPU: dispatch.ForceCPU, GPU: dispatch.ForceGPU}[b]
+}

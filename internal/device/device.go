@@ -58,12 +58,13 @@ type Device struct {
 	broken   error
 	uniforms nativeBuffer
 
-	callers   atomic.Int32 // those in locked
-	live      atomic.Int64
-	pipelines pipelineCache
-	scratch   scratchPool
-	staging   stagingRing
-	readbacks readbackPool
+	callers      atomic.Int32 // those in locked
+	live         atomic.Int64
+	compilations atomic.Int64
+	pipelines    pipelineCache
+	scratch      scratchPool
+	staging      stagingRing
+	readbacks    readbackPool
 }
 
 var (

@@ -89,9 +89,14 @@ func (d *Device) compile(p *Pipeline) (err error) {
 	}
 	if p.native, err = d.native.createPipeline(p.source, p.writable); err == nil {
 		c.compiled[p] = struct{}{}
+		d.compilations.Add(1)
 	}
 	return d.classify(err)
 }
+
+// Compilations counts the pipelines compiled so far, so that a caller can tell
+// a warm run from a cold one.
+func (d *Device) Compilations() int64 { return d.compilations.Load() }
 
 // trim drops the least recently used pipelines beyond the limit.
 func (c *pipelineCache) trim(limit int) {

@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
-	"github.com/sumac/sumac/gpu/internal/parallel"
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -117,7 +117,7 @@ func (u *upload) sendValues(ctx context.Context, alloc Allocator) (err error) {
 		return err
 	}
 	width := u.bits / 8
-	return parallel.Ranges(ctx, u.threads, u.Rows, device.StagingBytes/width, func(lo, hi int) error {
+	return u.eachRange(ctx, device.StagingBytes/width, func(lo, hi int) error {
 		return u.dev.Upload(ctx, u.values, lo*width, storedBytes(hi-lo, u.bits), func(piece []byte, _ int) {
 			var s survey
 			for at := lo; at < hi; at += surveyRows {
@@ -133,8 +133,15 @@ func (u *upload) sendValues(ctx context.Context, alloc Allocator) (err error) {
 	})
 }
 
+// eachRange shares the rows among the threads, step at a time.
+func (u *upload) eachRange(ctx context.Context, step int, work func(lo, hi int) error) error {
+	return parallel.Each(ctx, u.threads, ceilDiv(u.Rows, step), func(_, i int) error {
+		return work(i*step, min((i+1)*step, u.Rows))
+	})
+}
+
 func (u *upload) surveyAll(ctx context.Context) error {
-	return parallel.Ranges(ctx, u.threads, u.Rows, 16*surveyRows, func(lo, hi int) error {
+	return u.eachRange(ctx, 16*surveyRows, func(lo, hi int) error {
 		var s survey
 		u.parts.each(lo, hi, func(v *vec.Vector, from, to, _ int) { s.add(v, from, to) })
 		u.merge(&s)

@@ -75,6 +75,8 @@ type Tuning struct {
 	TablePasses int
 	// DirectSlots is the key range that is indexed directly however few the rows.
 	DirectSlots int
+	// ClusterRows is the smallest segment that is worth ordering by key.
+	ClusterRows int
 	// Replicas is the most copies of the state in device memory.
 	Replicas int
 }
@@ -90,6 +92,7 @@ func DefaultTuning(a *device.Adapter) Tuning {
 		TableThreads: min(1024, a.Limits.WorkgroupSize),
 		TablePasses:  3,
 		DirectSlots:  1 << 16,
+		ClusterRows:  1 << 18,
 		Replicas:     16,
 	}
 	if a.Class != device.Discrete {

@@ -1,0 +1,163 @@
+package dispatch
+
+import "math"
+
+// A machine is what is known of the hardware at one moment. It is never
+// changed once it is shared.
+type machine struct {
+	rates    rates
+	measured bool // the rates are this machine's
+	open     bool // the device is open, and is the one that was measured
+	// unusable says why the GPU must not be chosen, if so.
+	unusable string
+	// bias is the logarithm of observed over estimated time.
+	bias [routes][len(groupClasses)]float64
+}
+
+// estimate is the corrected time of work on a route, once all is set up.
+func (m *machine) estimate(on route, w work) float64 {
+	return m.rates.time(on, w) * math.Exp(m.bias[on][int(w.class()+0.5)])
+}
+
+// corrected returns the machine after a run that took so long. One odd run
+// moves an estimate little, and no number of them by more than a factor of 8.
+func (m machine) corrected(on route, w work, took float64) *machine {
+	const step, most = 0.125, 3 * math.Ln2
+	bias := &m.bias[on][int(w.class()+0.5)]
+	*bias += step * (min(max(math.Log(took/m.rates.time(on, w)), -most), most) - *bias)
+	return &m
+}
+
+// startup is the time until the device can take work.
+func (m *machine) startup() (seconds float64) {
+	if !m.open {
+		seconds += m.rates.Open
+	}
+	if !m.measured {
+		seconds += measuringTime
+	}
+	return seconds
+}
+
+// A decision is a route, with the estimates and the reason behind it.
+type decision struct {
+	route    route
+	cpu, gpu float64
+	// setup is what the GPU would take beyond gpu, this once.
+	setup  float64
+	reason string
+}
+
+// The reasons for decisions.
+const (
+	asked      = "it was asked for"
+	cpuFaster  = "the CPU is estimated to be faster"
+	gpuFaster  = "the GPU is estimated to be faster"
+	notRepaid  = "the work would not repay setting up the GPU"
+	notYetPaid = "the table's queries have not yet repaid uploading its columns"
+	closeCall  = "the estimates are close, so the other route is being timed"
+	justFailed = "the GPU recently failed on this query"
+)
+
+// decideChunk chooses the route for the rows of a query that are still to come.
+// started says that the query has used the GPU already.
+func decideChunk(m *machine, rest work, started bool) decision {
+	d := decision{cpu: m.estimate(onCPU, rest), gpu: m.estimate(streamed, rest)}
+	if !started {
+		d.setup = m.startup() + m.rates.Compile
+	}
+	switch {
+	case m.unusable != "":
+		d.gpu, d.setup, d.reason = 0, 0, m.unusable
+	case d.gpu >= d.cpu:
+		d.reason = cpuFaster
+	case d.gpu+d.setup >= d.cpu:
+		d.reason = notRepaid
+	default:
+		d.route, d.reason = streamed, gpuFaster
+	}
+	return d
+}
+
+// A timing is how long a query has been taking on a route.
+type timing struct {
+	runs    int
+	rows    int64
+	seconds float64
+}
+
+// A history is what a table remembers of queries of one shape: their size and
+// their times, and nothing of their results.
+type history struct {
+	runs     int
+	groups   int64
+	timings  [routes]timing
+	compiled bool
+	failures int
+	retryAt  int // the run at which to try the GPU again
+}
+
+// estimate scales the query's own time to the work, if it has been timed.
+func (h *history) estimate(m *machine, on route, w work) float64 {
+	t, then := h.timings[on], w
+	if then.rows = t.rows; t.runs == 0 {
+		return m.estimate(on, w)
+	}
+	return t.seconds * m.rates.time(on, w) / m.rates.time(on, then)
+}
+
+// record notes a run's time. Noise only ever adds, so a faster run is believed
+// at once and a slower one by degrees.
+func (h *history) record(m *machine, on route, w work, took float64) {
+	t := &h.timings[on]
+	if expected := h.estimate(m, on, w); t.runs > 0 && took > expected {
+		took = expected + (min(took, 2*expected)-expected)/4
+	}
+	*t = timing{t.runs + 1, w.rows, took}
+}
+
+// A placement is where a query's columns are.
+type placement struct {
+	// missing bytes would have to be uploaded, and computed values made first.
+	missing, computed int64
+	// credit is the time that resident columns have saved, or would have.
+	credit float64
+	pinned bool
+}
+
+// decideResident chooses between the CPU and a table's resident columns.
+func decideResident(m *machine, w work, h *history, p placement) decision {
+	d := decision{cpu: h.estimate(m, onCPU, w), gpu: h.estimate(m, resident, w)}
+	d.setup = m.startup() + float64(p.missing)*m.rates.Upload + float64(p.computed)*computeTime/float64(w.threads)
+	if !h.compiled && !p.pinned {
+		d.setup += m.rates.Compile
+	}
+	switch {
+	case m.unusable != "":
+		d.gpu, d.setup, d.reason = 0, 0, m.unusable
+	case h.runs < h.retryAt:
+		d.reason = justFailed
+	case d.gpu >= d.cpu:
+		if d.reason = cpuFaster; d.setup == 0 && h.worthTiming(resident, d.gpu/d.cpu) {
+			d.route, d.reason = resident, closeCall
+		}
+	case d.setup > p.credit+d.cpu-d.gpu:
+		d.reason = notYetPaid
+	case d.setup == 0 && h.worthTiming(onCPU, d.cpu/d.gpu):
+		d.reason = closeCall
+	default:
+		d.route, d.reason = resident, gpuFaster
+	}
+	return d
+}
+
+// worthTiming reports whether a route that is estimated to be slower, by the
+// given factor, should get this run: early on, and now and then afterwards, so
+// that one wrong figure cannot last. A query that runs once is left alone.
+func (h *history) worthTiming(on route, slower float64) bool {
+	const early, interval = 2, 64
+	if h.timings[on].runs < early {
+		return h.runs >= early && slower < 3
+	}
+	return h.runs%interval == 0 && slower < 2
+}
