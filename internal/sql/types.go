@@ -79,6 +79,12 @@ func TypeName(t arrow.DataType) (string, bool) {
 	return "", false
 }
 
+// ParseType returns the type that text would name in a cast.
+func ParseType(text string) (arrow.DataType, bool) {
+	name, err := parseAll(text, (*parser).typeName)
+	return ArrowType(name), err == nil
+}
+
 // typeName parses a type and returns its canonical name.
 func (p *parser) typeName() string {
 	if p.at("DECIMAL", "NUMERIC") {
