@@ -1,0 +1,96 @@
+package files
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// replaceFile writes a hidden file beside path, and renames it once it is on
+// disk. A device or a named pipe cannot be replaced, and is written directly.
+func replaceFile(ctx context.Context, path string, write func(*os.File) error) (err error) {
+	old, err := os.Stat(path)
+	switch {
+	case err == nil && old.IsDir():
+		return fmt.Errorf("%s is a folder", path)
+	case err == nil && (!old.Mode().IsRegular() || strings.HasPrefix(path, "/dev/fd/") || path == "/dev/stdout"):
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(f), f.Close())
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	return publish(ctx, path, func(temporary string) error {
+		return createFile(temporary, func(f *os.File) error {
+			if old != nil { // before any data is there for others to read
+				if err := f.Chmod(old.Mode().Perm()); err != nil {
+					return err
+				}
+			}
+			return write(f)
+		})
+	})
+}
+
+// createFile writes a new file through to the disk, which is where a full disk may first show.
+func createFile(path string, write func(*os.File) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if err = write(f); err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// publish has build make a file or folder under a hidden name, and then gives
+// it the name path, or that of what path links to.
+func publish(ctx context.Context, path string, build func(temporary string) error) (err error) {
+	target := filepath.Clean(path)
+	if resolved, err := filepath.EvalSymlinks(target); err == nil {
+		target = resolved
+	}
+	temporary := filepath.Join(filepath.Dir(target), ".sumac-"+rand.Text()[:12]+".tmp")
+	defer func() {
+		if err == nil {
+			return
+		}
+		_ = os.RemoveAll(temporary) // the first error is the one to tell
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(failed.Path, temporary) {
+			err = &fs.PathError{Op: "write", Path: path, Err: failed.Err}
+		}
+	}()
+	defer catch(&err)
+	if err := build(temporary); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(target); err == nil && info.IsDir() {
+		if err := os.Remove(target); err != nil { // which fails unless it is empty
+			return err
+		}
+	}
+	if err := os.Rename(temporary, target); err != nil {
+		return err
+	}
+	syncFolder(filepath.Dir(target))
+	return nil
+}
+
+// syncFolder makes new names durable, on the systems that can.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+}

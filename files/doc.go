@@ -1,0 +1,21 @@
+// Package files reads Parquet, Arrow IPC, CSV and JSON Lines as one table, and
+// writes results in those formats.
+//
+//	data, err := files.Open([]string{"events/"})
+//	...
+//	defer data.Release()
+//	result, err := engine.Run(ctx, query, data)
+//	...
+//	defer result.Release()
+//	err = files.WriteFile(ctx, "daily.parquet", result)
+//
+// Open tells each file's format by its content, reads footers and samples, and
+// matches columns by name into one schema. No row is decoded until a query
+// runs. The engine then asks for the columns that it needs and passes its
+// filter down, so partitions and row groups can be skipped, and its workers
+// decode the files' splits in parallel: row groups, ranges of batches, chunks
+// of text.
+//
+// Errors about the data match agg.ErrInput. Where a message proposes a flag of
+// the sumac command, the option that does the same names that flag.
+package files

@@ -1,0 +1,286 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// An input is the bytes of one file: a regular file that is opened anew for
+// each use, so that a dataset of any size holds no descriptor, or a pipe.
+type input struct {
+	name string
+	size int64 // as stored, or -1 for a pipe
+	info os.FileInfo
+	pipe *pipe
+	// spool is a temporary copy of an input that could not be read in any order.
+	spool       *os.File
+	compression string // "gzip", "zstd" or ""
+	progress    *atomic.Int64
+}
+
+func newInput(path string, stdin io.Reader, progress *atomic.Int64) (*input, error) {
+	if path == stdinPath {
+		return &input{name: "standard input", size: -1, pipe: &pipe{source: stdin}, progress: progress}, nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fault.Input("%w", err)
+	}
+	if info.Mode().IsRegular() {
+		return &input{name: path, size: info.Size(), info: info, progress: progress}, nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fault.Input("%w", err)
+	}
+	return &input{name: path, size: -1, pipe: &pipe{source: f, owned: f}, progress: progress}, nil
+}
+
+func (in *input) close() {
+	if in.pipe != nil && in.pipe.owned != nil {
+		_ = in.pipe.owned.Close() // it was only read
+	}
+	if in.spool != nil {
+		_ = in.spool.Close()
+		_ = os.Remove(in.spool.Name()) // where an open file could not be removed
+	}
+}
+
+// A handle is an open regular file.
+type handle struct {
+	*os.File
+	shared bool
+}
+
+func (h handle) Close() error {
+	if h.shared {
+		return nil
+	}
+	return h.File.Close()
+}
+
+// openFile lets a file have grown, as logs do; only what it had is read.
+func (in *input) openFile() (handle, error) {
+	if in.spool != nil {
+		return handle{in.spool, true}, nil
+	}
+	f, err := os.Open(in.name)
+	if err != nil {
+		return handle{}, fault.Input("%w", errors.Unwrap(err))
+	}
+	if now, err := f.Stat(); err != nil || !os.SameFile(now, in.info) || now.Size() < in.size {
+		return handle{}, errors.Join(fault.Input("the file was replaced or shortened after it was opened"), f.Close())
+	}
+	return handle{File: f}, nil
+}
+
+func (in *input) openAt() (batch.File, error) { return in.openFile() }
+
+// peek reads from the start without using a pipe up.
+func (in *input) peek() (io.ReadCloser, error) {
+	if in.pipe != nil {
+		return in.decompress(&peeker{pipe: in.pipe}, io.NopCloser(nil))
+	}
+	f, err := in.openFile()
+	if err != nil {
+		return nil, err
+	}
+	return in.decompress(io.NewSectionReader(f, 0, in.size), f)
+}
+
+// read reads from the start, and counts as progress.
+func (in *input) read(ctx context.Context) (io.ReadCloser, error) {
+	if in.pipe != nil {
+		rest, err := in.pipe.drain(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return in.decompress(counter{rest, in.progress}, io.NopCloser(nil))
+	}
+	f, err := in.openFile()
+	if err != nil {
+		return nil, err
+	}
+	return in.decompress(counter{io.NewSectionReader(f, 0, in.size), in.progress}, f)
+}
+
+type counter struct {
+	io.Reader
+	total *atomic.Int64
+}
+
+func (c counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.total.Add(int64(n))
+	return n, err
+}
+
+type readCloser struct {
+	io.Reader
+	close func() error
+}
+
+func (r readCloser) Close() error { return r.close() }
+
+const streamBuffer = 64 << 10
+
+func (in *input) decompress(raw io.Reader, closer io.Closer) (io.ReadCloser, error) {
+	switch in.compression {
+	case "gzip":
+		r, err := gzip.NewReader(bufio.NewReaderSize(raw, streamBuffer))
+		if err != nil {
+			return nil, errors.Join(decompressionError(err), closer.Close())
+		}
+		return readCloser{explainer{r}, closer.Close}, nil
+	case "zstd":
+		const maxWindow = 128 << 20 // what the zstd command allows unasked
+		r, err := zstd.NewReader(bufio.NewReaderSize(raw, streamBuffer), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		if err != nil {
+			return nil, errors.Join(err, closer.Close())
+		}
+		return readCloser{explainer{r}, func() error { r.Close(); return closer.Close() }}, nil
+	}
+	return readCloser{raw, closer.Close}, nil
+}
+
+// An explainer turns a decompressor's errors into ones about the input.
+type explainer struct{ io.Reader }
+
+func (e explainer) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = decompressionError(err)
+	}
+	return n, err
+}
+
+func decompressionError(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return fault.Input("the compressed data is truncated")
+	}
+	return fault.Input("the data does not decompress: %w", err)
+}
+
+// head returns the first few bytes, or all if there are fewer.
+func (in *input) head() ([]byte, error) {
+	r, err := in.peek()
+	if err != nil {
+		return nil, err
+	}
+	head, err := io.ReadAll(io.LimitReader(r, 24))
+	return head, errors.Join(err, r.Close())
+}
+
+// makeSeekable copies a pipe or a compressed file to a temporary one.
+func (in *input) makeSeekable() error {
+	if in.pipe == nil && in.compression == "" {
+		return nil
+	}
+	r, err := in.read(context.Background())
+	if err != nil {
+		return err
+	}
+	spool, err := os.CreateTemp("", "sumac-input-")
+	if err == nil {
+		_ = os.Remove(spool.Name()) // at once, so that not even a kill leaves it
+		in.spool = spool
+		in.size, err = io.Copy(spool, r)
+	}
+	if err = errors.Join(err, r.Close()); err != nil {
+		return fmt.Errorf("copying it to a temporary file: %w", err)
+	}
+	return nil
+}
+
+// A pipe can be read once, but its start any number of times before that.
+type pipe struct {
+	source  io.Reader
+	owned   io.Closer
+	head    []byte
+	ended   bool // a terminal would wait for a second end
+	drained atomic.Bool
+}
+
+type peeker struct {
+	*pipe
+	pos int
+}
+
+func (p *peeker) Read(buf []byte) (n int, err error) {
+	switch {
+	case p.pos < len(p.head):
+		n = copy(buf, p.head[p.pos:])
+	case p.ended:
+		err = io.EOF
+	default:
+		n, err = p.source.Read(buf)
+		p.head, p.ended = append(p.head, buf[:n]...), errors.Is(err, io.EOF)
+	}
+	p.pos += n
+	return n, err
+}
+
+func (p *pipe) drain(ctx context.Context) (io.Reader, error) {
+	if p.drained.Swap(true) {
+		return nil, fault.Input("a pipe can be read only once")
+	}
+	head := bytes.NewReader(p.head)
+	if p.head = nil; p.ended {
+		return head, nil
+	}
+	return io.MultiReader(head, &interruptible{ctx: ctx, source: p.source}), nil
+}
+
+// An interruptible stops waiting for a silent pipe when its context ends. The
+// read that it then leaves behind has a buffer of its own.
+type interruptible struct {
+	ctx    context.Context
+	source io.Reader
+	buffer [streamBuffer]byte
+}
+
+func (r *interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	var n int
+	done, buffer := make(chan error, 1), r.buffer[:min(len(p), len(r.buffer))]
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer catch(&err)
+		n, err = r.source.Read(buffer)
+	}()
+	select {
+	case err := <-done:
+		return copy(p, buffer[:n]), err
+	case <-r.ctx.Done():
+		return 0, r.ctx.Err()
+	}
+}
+
+// catch is deferred where damaged data could make Arrow's constructors panic,
+// and in every goroutine.
+func catch(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case error:
+		if *err = cause; !errors.Is(cause, fault.ErrMemory) {
+			*err = fault.Input("%w", cause)
+		}
+	default:
+		*err = fault.Input("%v", cause)
+	}
+}

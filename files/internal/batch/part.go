@@ -1,0 +1,76 @@
+package batch
+
+import (
+	"context"
+	"io"
+	"math"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/sumac/sumac/internal/source"
+)
+
+// A Request is a source.Request for one file, in that file's own columns.
+type Request struct {
+	Columns    []int
+	Conditions []Condition
+	Memory     *Pool
+	Threads    int
+	// MemoryLimit is the engine's limit in bytes, or 0.
+	MemoryLimit int64
+}
+
+// MaxBytes is the most that a reader may allocate for one page, batch or line.
+func (r Request) MaxBytes() int {
+	if r.MemoryLimit > 0 {
+		return int(min(r.MemoryLimit, math.MaxInt32))
+	}
+	return math.MaxInt32
+}
+
+// A Part is one file of a dataset.
+type Part interface {
+	Schema() *arrow.Schema
+	// Rows is the number of rows, perhaps estimated, or source.UnknownRows.
+	Rows() int64
+	// Open is called for every file before any is read, so it holds no file open
+	// and no buffer: splits do.
+	Open(ctx context.Context, req Request) (source.Scan, error)
+}
+
+// A File is an open regular file.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Record takes over the columns and returns them as a record with the fields'
+// names and metadata and the columns' own types, which may be encoded.
+func Record(fields []arrow.Field, columns []arrow.Array, rows int) arrow.Record {
+	defer Release(columns)
+	actual := make([]arrow.Field, len(fields))
+	for i, field := range fields {
+		field.Type = columns[i].DataType()
+		actual[i] = field
+	}
+	return array.NewRecord(arrow.NewSchema(actual, nil), columns, int64(rows))
+}
+
+// Release releases the columns that are not nil.
+func Release(columns []arrow.Array) {
+	for _, column := range columns {
+		if column != nil {
+			column.Release()
+		}
+	}
+}
+
+// Select returns the given fields of a schema.
+func Select(schema *arrow.Schema, columns []int) []arrow.Field {
+	fields := make([]arrow.Field, len(columns))
+	for i, c := range columns {
+		fields[i] = schema.Field(c)
+	}
+	return fields
+}

@@ -1,0 +1,174 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/internal/ipcread"
+)
+
+// padding is the spare capacity behind every page, which lets the unpacking
+// kernels and short copies read whole words.
+const padding = 64
+
+// A scratch is a padded buffer from the pool.
+type scratch struct {
+	pool  *batch.Pool
+	limit int
+	bytes []byte
+}
+
+// sized returns size bytes with arbitrary contents.
+func (s *scratch) sized(size int) []byte {
+	admit(size, s.limit)
+	if size+padding > cap(s.bytes) {
+		s.release()
+		s.bytes = s.pool.Allocate(size + padding)
+	}
+	return s.bytes[:size]
+}
+
+func (s *scratch) release() {
+	s.pool.Free(s.bytes)
+	s.bytes = nil
+}
+
+// A pageReader steps through the pages of one column chunk.
+type pageReader struct {
+	file     io.ReaderAt
+	codec    format.CompressionCodec
+	pos, end int64  // of what has not been consumed
+	window   []byte // the bytes at pos that have been read
+	stored   scratch
+	plain    scratch
+}
+
+// readAhead is read beyond each page. It nearly always holds the next header,
+// and saves a call for each of a run of tiny pages.
+const readAhead = 8 << 10
+
+// peek returns at least size bytes at pos, or all that the chunk has left.
+func (p *pageReader) peek(size int) []byte {
+	left := p.end - p.pos
+	if int64(len(p.window)) < min(int64(size), left) {
+		p.window = p.stored.sized(int(min(int64(size+readAhead), left)))
+		if _, err := p.file.ReadAt(p.window, p.pos); errors.Is(err, io.EOF) {
+			damaged("the file ends inside a column")
+		} else {
+			check(err)
+		}
+	}
+	return p.window
+}
+
+func (p *pageReader) take(size int) []byte {
+	if size < 0 || int64(size) > p.end-p.pos {
+		damaged("a page of %d bytes does not fit its column", size)
+	}
+	taken := p.peek(size)[:size]
+	p.window, p.pos = p.window[size:], p.pos+int64(size)
+	return taken
+}
+
+// next returns a page as it is stored, valid until the next call.
+func (p *pageReader) next() (header pageHeader, stored []byte) {
+	for want := 1; ; want = 4 * len(p.window) {
+		if size := unmarshal(p.peek(want), &header); size > 0 {
+			p.take(size)
+			break
+		}
+		if int64(len(p.window)) == p.end-p.pos {
+			damaged("a column ends before its last page")
+		}
+	}
+	stored = p.take(int(header.StoredBytes))
+	if sum, ok := header.Checksum.Get(); ok && crc32.ChecksumIEEE(stored) != uint32(sum) {
+		damaged("a page does not match its checksum")
+	}
+	return header, stored
+}
+
+// maxRatio is the most that each codec can expand. Brotli has no useful bound.
+var maxRatio = map[format.CompressionCodec]int{
+	format.Snappy: 22, format.Gzip: 1032, format.Lz4: 255, format.Lz4Raw: 255, format.Zstd: 32 << 10, format.Brotli: 1 << 30,
+}
+
+// expand decompresses src to the size that the header declares.
+func (p *pageReader) expand(src []byte, size int) []byte {
+	if p.codec == format.Uncompressed {
+		return src
+	}
+	ratio, known := maxRatio[p.codec]
+	if !known {
+		unsupported("Parquet compression %s", p.codec)
+	}
+	if size < 0 || size > len(src)*ratio {
+		damaged("%d compressed bytes cannot hold the %d declared", len(src), size)
+	}
+	dst := p.plain.sized(size)
+	if size == 0 {
+		return dst
+	}
+	if err := decompress(p.codec, dst, src); err != nil {
+		damaged("a page does not decompress: %v", err)
+	}
+	return dst
+}
+
+var errWrongSize = errors.New("its size is not the declared one")
+
+func decompress(codec format.CompressionCodec, dst, src []byte) error {
+	switch codec {
+	case format.Snappy:
+		if size, err := s2.DecodedLen(src); err != nil || size != len(dst) {
+			return errWrongSize
+		}
+		_, err := s2.Decode(dst, src)
+		return err
+	case format.Gzip:
+		r, err := gzip.NewReader(bytes.NewReader(src))
+		if err != nil {
+			return err
+		}
+		return ipcread.ReadExactly(dst, r)
+	case format.Brotli:
+		return ipcread.ReadExactly(dst, brotli.NewReader(bytes.NewReader(src)))
+	case format.Zstd:
+		return ipcread.ExpandZstd(dst, src)
+	default:
+		// Under the old LZ4 number, Hadoop frames its blocks and others do not.
+		if codec == format.Lz4 && expandHadoop(dst, src) {
+			return nil
+		}
+		return expandLZ4(dst, src)
+	}
+}
+
+func expandLZ4(dst, src []byte) error {
+	size, err := lz4.UncompressBlock(src, dst)
+	if err == nil && size != len(dst) {
+		return errWrongSize
+	}
+	return err
+}
+
+func expandHadoop(dst, src []byte) bool {
+	for len(src) >= 8 {
+		plain, stored := int(binary.BigEndian.Uint32(src)), int(binary.BigEndian.Uint32(src[4:]))
+		if src = src[8:]; plain > len(dst) || stored > len(src) || expandLZ4(dst[:plain], src[:stored]) != nil {
+			return false
+		}
+		dst, src = dst[plain:], src[stored:]
+	}
+	return len(src) == 0 && len(dst) == 0
+}

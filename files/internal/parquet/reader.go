@@ -1,0 +1,227 @@
+package parquet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/source"
+)
+
+// A Reader is a Parquet file whose footer has been read. It is a batch.Part.
+type Reader struct {
+	open    func() (batch.File, error)
+	footer  footer
+	dataEnd int64
+	columns []*node
+	schema  *arrow.Schema
+	rows    int64
+}
+
+// NewReader reads the footer of a file of size bytes. It calls open again for
+// each split, and holds nothing open in between.
+func NewReader(open func() (batch.File, error), size int64) (r *Reader, err error) {
+	defer catch(&err)
+	file, err := open()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	r = &Reader{open: open}
+	r.readFooter(file, size)
+	parser := treeParser{rest: r.footer.Schema}
+	for _, e := range parser.parse(0).children {
+		r.columns = append(r.columns, newNode(e, position{}))
+	}
+	restoreTypes(r.columns, r.footer.Metadata)
+	fields := make([]arrow.Field, len(r.columns))
+	for i, n := range r.columns {
+		fields[i] = n.field
+	}
+	r.schema = arrow.NewSchema(fields, nil)
+	// Some writers leave the footer's own count at 0.
+	const maxGroupRows = 1 << 32
+	for _, group := range r.footer.RowGroups {
+		if group.Rows < 0 || group.Rows > maxGroupRows || len(group.Columns) != parser.leaves {
+			damaged("a row group has %d rows and %d of %d columns", group.Rows, len(group.Columns), parser.leaves)
+		}
+		r.rows += group.Rows
+	}
+	return r, nil
+}
+
+func (r *Reader) readFooter(file io.ReaderAt, size int64) {
+	var tail [8]byte
+	if size >= int64(len(Magic)+len(tail)) {
+		_, err := file.ReadAt(tail[:], size-8)
+		check(err)
+	}
+	switch string(tail[4:]) {
+	case Magic:
+	case "PARE":
+		unsupported("encrypted Parquet")
+	default:
+		panic(fault.Input("the Parquet file is truncated: it has no footer"))
+	}
+	length := int64(le.Uint32(tail[:]))
+	if r.dataEnd = size - 8 - length; r.dataEnd < int64(len(Magic)) || length > maxFooterBytes {
+		damaged("the footer declares %d bytes", length)
+	}
+	encoded := make([]byte, length)
+	_, err := file.ReadAt(encoded, r.dataEnd)
+	check(err)
+	if unmarshal(encoded, &r.footer) == 0 {
+		damaged("the footer ends early")
+	}
+}
+
+// Schema returns the file's columns. A dictionary-encoded one has the type of
+// its values.
+func (r *Reader) Schema() *arrow.Schema { return r.schema }
+
+// Rows returns the number of rows.
+func (r *Reader) Rows() int64 { return r.rows }
+
+// Open returns a split for each row group that the statistics do not rule out.
+func (r *Reader) Open(_ context.Context, req batch.Request) (source.Scan, error) {
+	s := &scan{reader: r, req: req}
+	for i := range r.footer.RowGroups {
+		if group := &r.footer.RowGroups[i]; group.Rows > 0 && !r.excluded(group, req) {
+			s.groups = append(s.groups, i)
+		}
+	}
+	return s, nil
+}
+
+type scan struct {
+	reader *Reader
+	req    batch.Request
+	groups []int
+}
+
+func (s *scan) Splits() int { return len(s.groups) }
+
+func (s *scan) Close() error { return nil }
+
+func (s *scan) Split(_ context.Context, i int) (source.Split, error) {
+	file, err := s.reader.open()
+	if err != nil {
+		return nil, err
+	}
+	g := &groupReader{
+		scan: s, number: s.groups[i], file: file, fields: batch.Select(s.reader.schema, s.req.Columns),
+		assembler: assembler{pool: s.req.Memory, limit: s.req.MaxBytes()},
+	}
+	if err := g.start(); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
+}
+
+// A batch has at most batchRows rows and about batchBytes bytes, so that it is
+// still in cache when it is grouped (BenchmarkRead, bench/files.py).
+const (
+	batchRows  = 16 << 10
+	batchBytes = 2 << 20
+)
+
+// A groupReader is the split of one row group.
+type groupReader struct {
+	*scan
+	number    int
+	file      batch.File
+	fields    []arrow.Field
+	chunks    [][]*chunkReader // the leaves of each column
+	assembler assembler
+	left      int64
+	step      int
+	column    int // the one being read, for messages
+}
+
+func (g *groupReader) locate(err *error) {
+	if *err != nil && !errors.Is(*err, io.EOF) && g.column < len(g.fields) {
+		*err = fmt.Errorf("column %q, row group %d: %w", g.fields[g.column].Name, g.number, *err)
+	}
+}
+
+func (g *groupReader) start() (err error) {
+	defer g.locate(&err)
+	defer catch(&err)
+	group := &g.reader.footer.RowGroups[g.number]
+	bytes := 1.0
+	g.chunks = make([][]*chunkReader, len(g.fields))
+	for i, c := range g.req.Columns {
+		g.column = i
+		for _, n := range g.reader.columns[c].leaves(nil) {
+			chunk := &group.Columns[n.leaf.column]
+			g.chunks[i] = append(g.chunks[i], g.newChunk(n, chunk, n == g.reader.columns[c]))
+			info := &chunk.Metadata.V
+			bytes += max(float64(info.PlainBytes), float64(info.Levels)*float64(max(n.leaf.width, 4)))
+		}
+	}
+	g.left, g.step = group.Rows, int(max(1, min(batchRows, batchBytes*float64(group.Rows)/bytes)))
+	return nil
+}
+
+func (g *groupReader) newChunk(n *node, chunk *columnChunk, topLevel bool) *chunkReader {
+	if chunk.OtherFile != "" || chunk.Encrypted.Valid || !chunk.Metadata.Valid {
+		unsupported("a column that is encrypted or stored in another file")
+	}
+	info := &chunk.Metadata.V
+	start := info.DataOffset
+	if info.DictionaryOffset > 0 && (info.DictionaryOffset < start || start == 0) {
+		start = info.DictionaryOffset
+	}
+	if start < int64(len(Magic)) || info.StoredBytes < 0 || info.StoredBytes > g.reader.dataEnd-start || info.Type != n.leaf.physical {
+		damaged("the footer places the column outside the file, or gives it two types")
+	}
+	// Old versions of parquet-mr left the dictionary's header out of the size.
+	const uncounted = 100
+	end := min(start+info.StoredBytes+uncounted, g.reader.dataEnd)
+	buffer := scratch{pool: g.req.Memory, limit: g.req.MaxBytes()}
+	return &chunkReader{
+		node: n, later: info.Levels, pageReps: buffer,
+		pages:  pageReader{file: g.file, codec: info.Codec, pos: start, end: end, stored: buffer, plain: buffer},
+		values: valueReader{leaf: n.leaf, keepCodes: topLevel, decoded: buffer, codes: buffer},
+	}
+}
+
+func (g *groupReader) Next() (rec arrow.Record, err error) {
+	if g.left == 0 {
+		return nil, io.EOF
+	}
+	columns := make([]arrow.Array, len(g.fields))
+	defer func() {
+		if err != nil {
+			batch.Release(columns)
+		}
+	}()
+	defer g.locate(&err)
+	defer catch(&err)
+	rows := int(min(g.left, int64(g.step)))
+	g.left -= int64(rows)
+	for i, chunks := range g.chunks {
+		g.column = i
+		for _, chunk := range chunks {
+			if chunk.read(rows); g.left == 0 {
+				chunk.finish()
+			}
+		}
+		columns[i] = g.assembler.column(g.reader.columns[g.req.Columns[i]], chunks, rows)
+	}
+	return batch.Record(g.fields, columns, rows), nil
+}
+
+func (g *groupReader) Close() error {
+	for _, chunks := range g.chunks {
+		for _, chunk := range chunks {
+			chunk.release()
+		}
+	}
+	return g.file.Close()
+}

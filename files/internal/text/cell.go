@@ -1,0 +1,213 @@
+package text
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/decimal128"
+
+	"github.com/sumac/sumac/internal/render"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A cellParser converts the cells of one column. It belongs to one goroutine.
+type cellParser struct {
+	typ        arrow.DataType
+	spelling   readings
+	isDeclared bool
+	nulls      []string
+	// parse writes a value of fixed width in a vector's layout; it is nil for text.
+	parse  func(dst, cell []byte) bool
+	number number
+	moment moment
+}
+
+// CanParse reports whether cells can be read as values of type t.
+func CanParse(t arrow.DataType) bool {
+	return t.ID() == arrow.STRING || newCellParser(t, &column{}, &Options{}).parse != nil
+}
+
+func newCellParser(t arrow.DataType, c *column, opts *Options) *cellParser {
+	p := &cellParser{typ: t, spelling: c.spelling, isDeclared: c.isDeclared, nulls: opts.Nulls}
+	switch t := t.(type) {
+	case *arrow.NullType:
+		p.parse = func(_, _ []byte) bool { return false }
+	case *arrow.BooleanType:
+		p.parse = func(dst, cell []byte) bool {
+			value, ok := readBool(cell)
+			if dst[0] = 0; value {
+				dst[0] = 1
+			}
+			return ok
+		}
+	case *arrow.Float32Type, *arrow.Float64Type:
+		p.parse = p.float
+	case *arrow.Decimal128Type:
+		p.parse = func(dst, cell []byte) bool { return p.decimal(dst, cell, t) }
+	case *arrow.Date32Type, *arrow.TimestampType:
+		p.parse = p.instant
+	case *arrow.Time32Type, *arrow.Time64Type, *arrow.DurationType:
+		p.parse = p.clock
+	default:
+		if arrow.IsInteger(t.ID()) {
+			p.parse = p.integer
+		}
+	}
+	return p
+}
+
+// mark returns the decimal mark, which is a point unless a comma is proven.
+func (p *cellParser) mark() byte {
+	if p.spelling&asPoint == 0 && p.spelling&asComma != 0 {
+		return ','
+	}
+	return '.'
+}
+
+func (p *cellParser) isNull(cell []byte) bool {
+	return p.parse != nil && isMissing(cell) || len(p.nulls) > 0 && slices.Contains(p.nulls, asString(cell))
+}
+
+// appendTo appends one value, or reports that the cell does not suit the type.
+func (p *cellParser) appendTo(b *vec.Buffer, cell []byte) bool {
+	switch {
+	case p.isNull(cell):
+		b.AppendNulls(1)
+	case p.parse == nil:
+		b.AppendBytes(cell)
+		return utf8.Valid(cell)
+	default:
+		return p.parse(vec.Extend[byte](b, 1), cell)
+	}
+	return true
+}
+
+// complaint says what is wrong with a cell and what would help.
+func (p *cellParser) complaint(name string, cell []byte) string {
+	if !utf8.Valid(cell) {
+		return fmt.Sprintf("%s is not UTF-8: name the file's encoding, as in --encoding windows-1252", show(cell))
+	}
+	wider := "string"
+	fits, _, twoMeanings := new(classifier).classify(cell)
+	switch {
+	case twoMeanings && fits&asDate != 0 && p.spelling&asDate == asDate:
+		return fmt.Sprintf("%s can be more than one day: pass %s", show(cell), orderFlags(fits))
+	case fits&asNumber != 0 && slices.Contains(cell, ',') && p.spelling&asNumber == asNumber:
+		return fmt.Sprintf("%s has a comma: pass --decimal point if it sets off thousands, or --decimal comma", show(cell))
+	case fits&(asPointFloat|asCommaFloat)&p.spelling != 0 && arrow.IsInteger(p.typ.ID()):
+		wider = "float64"
+	case fits&asDate&p.spelling != 0 && p.typ.ID() == arrow.DATE32:
+		wider = "timestamp"
+	}
+	origin := "that the first rows have"
+	if p.isDeclared {
+		origin = "that was asked for"
+	}
+	return fmt.Sprintf("%s does not suit %s, the type %s: pass --type %s=%s, or name it with --null if it means no value",
+		show(cell), render.TypeName(arrow.Field{Type: p.typ}), origin, name, wider)
+}
+
+func (p *cellParser) readNumber(cell []byte) bool {
+	n := &p.number
+	markIsKnown := p.spelling&asPoint == 0 || p.spelling&asComma == 0
+	return n.read(cell, p.mark()) && (p.isDeclared || !n.isLabel) && (n.grouping != ',' || markIsKnown)
+}
+
+func putInteger(dst []byte, value int64) {
+	if len(dst) == 4 {
+		le.PutUint32(dst, uint32(value))
+	} else {
+		le.PutUint64(dst, uint64(value))
+	}
+}
+
+// integer also takes 12.0 and 1e3, which are whole.
+func (p *cellParser) integer(dst, cell []byte) bool {
+	if !p.readNumber(cell) || p.number.hasMark && p.spelling&asNumber == asNumber && p.mightBeGrouped(cell) {
+		return false
+	}
+	digits, ok := p.number.scaled(0)
+	size := p.typ.(arrow.FixedWidthDataType).BitWidth()
+	if arrow.IsUnsignedInteger(p.typ.ID()) {
+		value, err := strconv.ParseUint(asString(digits), 10, size)
+		putInteger(dst, int64(value))
+		return ok && err == nil
+	}
+	value, err := strconv.ParseInt(asString(digits), 10, size)
+	putInteger(dst, value)
+	return ok && err == nil
+}
+
+// mightBeGrouped reports whether a cell like 1.000 could also mean a thousand.
+func (p *cellParser) mightBeGrouped(cell []byte) bool { return new(number).read(cell, ',') }
+
+func (p *cellParser) float(dst, cell []byte) bool {
+	value, ok := specialFloat(cell)
+	if !ok && p.readNumber(cell) {
+		value, ok = p.number.float(8 * len(dst))
+		ok = ok && (p.isDeclared || !p.number.losesDigits(value))
+	}
+	if len(dst) == 4 {
+		le.PutUint32(dst, math.Float32bits(float32(value)))
+	} else {
+		le.PutUint64(dst, math.Float64bits(value))
+	}
+	return ok
+}
+
+func (p *cellParser) decimal(dst, cell []byte, t *arrow.Decimal128Type) bool {
+	if !p.readNumber(cell) {
+		return false
+	}
+	digits, ok := p.number.scaled(int(t.Scale))
+	if !ok {
+		return false
+	}
+	var value decimal128.Num
+	if small, err := strconv.ParseInt(asString(digits), 10, 64); err == nil {
+		value = decimal128.FromI64(small)
+	} else if large, _ := new(big.Int).SetString(string(digits), 10); large.BitLen() < 128 {
+		value = decimal128.FromBigInt(large)
+	} else {
+		return false
+	}
+	vec.Cast[decimal128.Num](dst)[0] = value
+	return value.FitsInPrecision(t.Precision)
+}
+
+func (p *cellParser) instant(dst, cell []byte) bool {
+	m := &p.moment
+	if !m.read(cell) {
+		return false
+	}
+	day, dayOK := m.day(p.spelling)
+	t, isTimestamp := p.typ.(*arrow.TimestampType)
+	if !isTimestamp {
+		putInteger(dst, int64(day))
+		return dayOK && m.seconds == 0 && m.nanos == 0 && !m.hasZone
+	}
+	m.seconds += int64(day)*86400 - m.offset
+	ticks, ok := m.ticks(int64(t.Unit.Multiplier()))
+	putInteger(dst, ticks)
+	return ok && dayOK && m.hasZone == (t.TimeZone != "")
+}
+
+func (p *cellParser) clock(dst, cell []byte) bool {
+	var k clock
+	c, isDuration := cursor(cell), p.typ.ID() == arrow.DURATION
+	negative := isDuration && c.take('-')
+	if !k.read(&c, 12) || len(c) > 0 || !isDuration && k.seconds >= 86400 {
+		return false
+	}
+	ticks, ok := k.ticks(int64(p.typ.(arrow.TemporalWithUnit).TimeUnit().Multiplier()))
+	if negative {
+		ticks = -ticks
+	}
+	putInteger(dst, ticks)
+	return ok
+}

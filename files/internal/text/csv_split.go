@@ -1,0 +1,208 @@
+package text
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+)
+
+// A csvFormat is a dialect and the layout of a table in it.
+//
+// A quote opens a quoted cell only at the cell's start, after any spaces, and
+// two quotes inside stand for one. Elsewhere a quote is an ordinary character.
+type csvFormat struct {
+	delimiter byte // a line feed in a table of one column
+	hasQuotes bool
+	// width is the number of cells in a row, of which the last may be no column.
+	width      int
+	headerLine int64 // or 0
+}
+
+// A flaw is why a record cannot be split.
+type flaw uint8
+
+const (
+	noFlaw flaw = iota
+	unfinished
+	openQuote
+	textAfterQuote
+)
+
+func (f *csvFormat) isSpace(c byte) bool {
+	return (c == ' ' || c == '\r' || c == '\t') && c != f.delimiter
+}
+
+// splitRecord appends the position of the separator that ends each cell of the
+// record at pos. It is the specification of the faster separators.
+func (f *csvFormat) splitRecord(ends []int32, data []byte, pos int) (_ []int32, next int, problem flaw) {
+	for ; ; pos++ {
+		for pos < len(data) && f.isSpace(data[pos]) {
+			pos++
+		}
+		if pos < len(data) && data[pos] == '"' && f.hasQuotes {
+			closing := closingQuote(data, pos+1)
+			if closing < 0 {
+				return ends, pos, openQuote
+			}
+			for pos = closing + 1; pos < len(data) && f.isSpace(data[pos]); {
+				pos++
+			}
+			if pos < len(data) && data[pos] != f.delimiter && data[pos] != '\n' {
+				problem = textAfterQuote
+			}
+		}
+		for pos < len(data) && data[pos] != f.delimiter && data[pos] != '\n' {
+			pos++
+		}
+		if pos == len(data) {
+			return ends, pos, unfinished
+		}
+		if ends = append(ends, int32(pos)); data[pos] == '\n' {
+			return ends, pos + 1, problem
+		}
+	}
+}
+
+func closingQuote(data []byte, pos int) int {
+	for {
+		i := bytes.IndexByte(data[pos:], '"')
+		if i < 0 {
+			return -1
+		}
+		if pos += i + 1; pos == len(data) || data[pos] != '"' {
+			return pos - 1
+		}
+		pos++
+	}
+}
+
+// content strips a cell of spaces and quotes. It may use scratch.
+func (f *csvFormat) content(cell []byte, scratch *[]byte) (_ []byte, wasQuoted bool) {
+	for len(cell) > 0 && f.isSpace(cell[0]) {
+		cell = cell[1:]
+	}
+	for len(cell) > 0 && f.isSpace(cell[len(cell)-1]) {
+		cell = cell[:len(cell)-1]
+	}
+	if len(cell) < 2 || cell[0] != '"' || !f.hasQuotes {
+		return cell, false
+	}
+	cell = cell[1 : len(cell)-1]
+	if bytes.IndexByte(cell, '"') < 0 {
+		return cell, true
+	}
+	out := (*scratch)[:0]
+	for i := 0; i < len(cell); i++ {
+		if out = append(out, cell[i]); cell[i] == '"' {
+			i++
+		}
+	}
+	*scratch = out
+	return out, true
+}
+
+// isBlank reports whether a row has nothing but spaces and delimiters.
+func (f *csvFormat) isBlank(row []byte) bool {
+	for _, c := range row {
+		if c != f.delimiter && c != '\n' && !f.isSpace(c) {
+			return false
+		}
+	}
+	return true
+}
+
+// A quoteTracker follows quoted cells through blocks, on the assumption that
+// every quote opens or closes one, and notices where that may be false.
+type quoteTracker struct {
+	inside uint64 // all ones if the last block ended inside quotes
+	// The low bits say that the byte before the block was a separator or a quote,
+	// and that it was a closing quote.
+	afterBoundary, afterClosing uint64
+	irregular                   bool
+}
+
+// outside returns the bytes of the block at data[0] that are not inside quotes.
+func (q *quoteTracker) outside(b *block, data []byte) uint64 {
+	inside := b.quotes
+	inside ^= inside << 1
+	inside ^= inside << 2
+	inside ^= inside << 4
+	inside ^= inside << 8
+	inside ^= inside << 16
+	inside ^= inside << 32
+	inside ^= q.inside
+	boundaries, closing := b.separators|b.quotes, b.quotes&^inside
+	q.irregular = q.irregular || b.quotes&inside&^(boundaries<<1|q.afterBoundary) != 0
+	for stray := (closing<<1 | q.afterClosing) &^ boundaries; stray != 0; stray &= stray - 1 {
+		at := bits.TrailingZeros64(stray)
+		q.irregular = q.irregular || at < len(data) && !bytes.HasPrefix(data[at:], []byte("\r\n"))
+	}
+	q.inside, q.afterBoundary, q.afterClosing = uint64(int64(inside)>>63), boundaries>>63, closing>>63
+	return ^inside
+}
+
+// blocks calls visit with the classified blocks of data, some at a time, and the
+// position of the first. Bits past the end of data are clear.
+func (f *csvFormat) blocks(data []byte, visit func(blocks []block, pos int)) {
+	var window [64]block
+	for pos := 0; pos < len(data); pos += len(window) * blockBytes {
+		size := min(len(data)-pos, len(window)*blockBytes)
+		blocks := window[:(size+blockBytes-1)/blockBytes]
+		classify(blocks, data[pos:pos+len(blocks)*blockBytes:cap(data)], f.delimiter)
+		if tail := size % blockBytes; tail != 0 {
+			last, keep := &blocks[len(blocks)-1], uint64(1)<<tail-1
+			*last = block{last.separators & keep, last.lineFeeds & keep, last.quotes & keep}
+		}
+		visit(blocks, pos)
+	}
+}
+
+func (f *csvFormat) isQuoted(data []byte) bool { return f.hasQuotes && bytes.IndexByte(data, '"') >= 0 }
+
+// wholeRecords returns the length of the records that end within data, which is padded.
+func (f *csvFormat) wholeRecords(data []byte) (end int) {
+	if !f.isQuoted(data) {
+		return bytes.LastIndexByte(data, '\n') + 1
+	}
+	quotes := quoteTracker{afterBoundary: 1}
+	f.blocks(data, func(blocks []block, pos int) {
+		for i := range blocks {
+			if feeds := blocks[i].lineFeeds & quotes.outside(&blocks[i], data[pos:]); feeds != 0 {
+				end = pos + bits.Len64(feeds)
+			}
+			pos += blockBytes
+		}
+	})
+	if !quotes.irregular {
+		return end
+	}
+	var ends []int32
+	for end = 0; ; {
+		var next int
+		var problem flaw
+		if ends, next, problem = f.splitRecord(ends[:0], data, end); problem == unfinished || problem == openQuote {
+			return end
+		}
+		end = next
+	}
+}
+
+// separators appends the position of every separator outside quotes, and counts
+// the line feeds among them. It fails if the quotes are not all in their plain
+// form, which leaves the chunk to splitRecord.
+func (f *csvFormat) separators(ends []int32, data []byte) (_ []int32, rows int, ok bool) {
+	quotes, isQuoted := quoteTracker{afterBoundary: 1}, f.isQuoted(data)
+	f.blocks(data, func(blocks []block, pos int) {
+		for i := range blocks {
+			b := &blocks[i]
+			if isQuoted {
+				outside := quotes.outside(b, data[pos+i*blockBytes:])
+				b.separators, b.lineFeeds = b.separators&outside, b.lineFeeds&outside
+			}
+			rows += bits.OnesCount64(b.lineFeeds)
+		}
+		ends = slices.Grow(ends, (len(blocks)+1)*blockBytes)
+		ends = ends[:len(ends)+positions(ends[len(ends):cap(ends)], blocks, pos)]
+	})
+	return ends, rows, !quotes.irregular && quotes.inside == 0
+}

@@ -1,0 +1,171 @@
+package text
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/transform"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// A charset is what must be undone to get UTF-8 with line feeds.
+type charset struct {
+	name     string
+	encoding encoding.Encoding // nil for UTF-8
+	markSize int               // of the byte-order mark
+	// bareReturns is set where lines end in a carriage return alone.
+	bareReturns bool
+}
+
+// plain reports whether the text can be read as it lies, after the mark.
+func (c charset) plain() bool { return c.encoding == nil }
+
+// CheckEncoding fails for a name that no encoding has.
+func CheckEncoding(name string) error {
+	_, err := charsetNamed(name, 0)
+	return err
+}
+
+func charsetNamed(name string, markSize int) (charset, error) {
+	e, err := htmlindex.Get(name)
+	if err != nil {
+		return charset{}, fault.Input("unknown encoding %q: try utf-8, utf-16, windows-1252 or shift_jis", name)
+	}
+	c := charset{encoding: e, markSize: markSize}
+	if c.name, err = htmlindex.Name(e); c.name == "utf-8" {
+		c.encoding = nil
+	}
+	return c, err
+}
+
+func detectCharset(raw []byte, named string) (charset, error) {
+	if bytes.HasPrefix(raw, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(raw, []byte("\x00\x00\xfe\xff")) {
+		return charset{}, fault.Input("UTF-32 is not supported: save the file as UTF-8")
+	}
+	for mark, name := range map[string]string{"\xef\xbb\xbf": "utf-8", "\xff\xfe": "utf-16le", "\xfe\xff": "utf-16be"} {
+		if bytes.HasPrefix(raw, []byte(mark)) {
+			return charsetNamed(name, len(mark))
+		}
+	}
+	if named != "" {
+		return charsetNamed(named, 0)
+	}
+	// In UTF-16 every other byte of ASCII text is zero.
+	var zeros [2]int
+	head, controls := raw[:min(len(raw), 1024)], 0
+	for i, b := range head {
+		if b == 0 {
+			zeros[i%2]++
+		} else if b < '\t' || b > '\r' && b < 0x1b {
+			controls++
+		}
+	}
+	switch isUTF8, hasUTF8 := surveyUTF8(raw); {
+	case zeros[1] > len(head)/4 && zeros[0] <= zeros[1]/8:
+		return charsetNamed("utf-16le", 0)
+	case zeros[0] > len(head)/4 && zeros[1] <= zeros[0]/8:
+		return charsetNamed("utf-16be", 0)
+	case !isUTF8 && zeros[0]+zeros[1]+controls > len(head)/32, zeros[0]+zeros[1] > len(head)/2:
+		return charset{}, fault.Input("not Parquet, Arrow IPC, CSV or JSON Lines")
+	case isUTF8 || hasUTF8: // damaged UTF-8 is reported where it is met
+		return charsetNamed("utf-8", 0)
+	}
+	return charsetNamed("windows-1252", 0)
+}
+
+// surveyUTF8 reports whether the sample, which may end inside a character, is
+// valid UTF-8, and whether most of what is not ASCII in it is.
+func surveyUTF8(raw []byte) (valid, mostly bool) {
+	if utf8.Valid(raw) {
+		return true, true
+	}
+	good, bad := 0, 0
+	for len(raw) > 0 {
+		r, size := utf8.DecodeRune(raw)
+		if size > 1 {
+			good++
+		} else if r == utf8.RuneError && (utf8.FullRune(raw) || good == 0) {
+			bad++
+		}
+		raw = raw[size:]
+	}
+	return bad == 0, good >= bad
+}
+
+// decode returns the text of r.
+func (c charset) decode(r io.Reader) io.Reader {
+	r = &skipper{r, int64(c.markSize)}
+	if c.encoding != nil {
+		r = transform.NewReader(r, c.encoding.NewDecoder())
+	}
+	if c.bareReturns {
+		r = returnTranslator{r}
+	}
+	return r
+}
+
+func (c charset) String() string { return strings.ToUpper(c.name) }
+
+// A skipper drops the first bytes of a reader.
+type skipper struct {
+	io.Reader
+	left int64
+}
+
+func (s *skipper) Read(p []byte) (int, error) {
+	if s.left > 0 {
+		skipped, err := io.CopyN(io.Discard, s.Reader, s.left)
+		if s.left -= skipped; err != nil {
+			return 0, err
+		}
+	}
+	return s.Reader.Read(p)
+}
+
+type returnTranslator struct{ io.Reader }
+
+func (t returnTranslator) Read(p []byte) (int, error) {
+	n, err := t.Reader.Read(p)
+	for i, b := range p[:n] {
+		if b == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
+}
+
+// readSample returns the start of the input as UTF-8, and whether that is all.
+func readSample(in Input, size int, named string) (sample []byte, c charset, whole bool, err error) {
+	r, err := in.Peek()
+	if err != nil {
+		return nil, c, false, err
+	}
+	var raw bytes.Buffer
+	raw.Grow(int(min(int64(size), max(in.Size, 0))) + bytes.MinRead + 1)
+	_, err = raw.ReadFrom(io.LimitReader(r, int64(size)+1))
+	if err = errors.Join(err, r.Close()); err != nil {
+		return nil, c, false, err
+	}
+	whole = raw.Len() <= size
+	if c, err = detectCharset(raw.Bytes(), named); err != nil {
+		return nil, c, false, err
+	}
+	if sample = raw.Bytes()[c.markSize:]; !c.plain() {
+		if sample, err = io.ReadAll(c.decode(&raw)); err != nil {
+			return nil, c, false, err
+		}
+	}
+	// A line feed may still stand inside a quoted cell.
+	returns := bytes.Count(sample, []byte("\r"))
+	if first := bytes.IndexAny(sample, "\r\n"); first >= 0 && sample[first] == '\r' && (whole || first < len(sample)-1) &&
+		!bytes.Contains(sample, []byte("\r\n")) && returns >= bytes.Count(sample, []byte("\n")) {
+		c.bareReturns, sample = true, bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
+	}
+	return sample, c, whole, nil
+}

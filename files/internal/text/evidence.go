@@ -1,0 +1,197 @@
+package text
+
+import (
+	"bytes"
+	"strconv"
+)
+
+// readings is a set of ways to read a value.
+type readings uint16
+
+const (
+	asBool readings = 1 << iota
+	asClock
+	asPointInteger // with a decimal point, so that a comma can only set off thousands
+	asCommaInteger
+	asPointFloat
+	asCommaFloat
+	asYearFirst
+	asDayFirst
+	asMonthFirst
+
+	asPoint    = asPointInteger | asPointFloat
+	asComma    = asCommaInteger | asCommaFloat
+	asInteger  = asPointInteger | asCommaInteger
+	asNumber   = asPoint | asComma
+	asDate     = asYearFirst | asDayFirst | asMonthFirst
+	asAnything = asBool | asClock | asNumber | asDate
+)
+
+// traits is a set of things seen in some value of a column.
+type traits uint16
+
+const (
+	sawDecimalPoint traits = 1 << iota
+	sawDecimalComma
+	sawSpacedGroups
+	sawPlainNumber // one that cannot be a word or a footnote, unlike NaN or (1)
+	sawClock
+	sawZone
+	sawNoZone
+	sawNanos
+	sawLabel
+	sawMissingWord
+)
+
+// An example is a value and its place.
+type example struct {
+	line  int64
+	value []byte
+}
+
+// evidence sums up the sampled values of one column.
+type evidence struct {
+	// excluded has the readings that some value does not allow.
+	excluded readings
+	traits   traits
+	// values counts what is not missing, and typed those that allow some reading.
+	values, typed int
+	// The first value, the one that excluded the last reading, and the first that
+	// means two things.
+	first, spoiler, ambiguous example
+}
+
+func (e *evidence) allowed() readings { return asAnything &^ e.excluded }
+
+// isMissing reports whether a cell stands for no value, in a column that is not text.
+func isMissing(cell []byte) bool {
+	switch string(cell) {
+	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "Null", "None", "NaT", `\N`:
+		return true
+	}
+	return false
+}
+
+func readBool(cell []byte) (value, ok bool) {
+	value = len(cell) == 4 && bytes.EqualFold(cell, []byte("true"))
+	return value, value || len(cell) == 5 && bytes.EqualFold(cell, []byte("false"))
+}
+
+// A classifier finds the readings of values.
+type classifier struct {
+	number number
+	moment moment
+}
+
+// observe adds a value whose source permits only some readings.
+func (c *classifier) observe(e *evidence, cell []byte, permitted readings, line int64) {
+	if isMissing(cell) {
+		e.traits |= sawMissingWord
+		return
+	}
+	const enoughToJudge = 200
+	if e.excluded == asAnything && e.values > enoughToJudge && 2*e.typed < e.values {
+		return
+	}
+	fits, seen, twoMeanings := c.classify(cell)
+	if e.values++; fits != 0 {
+		e.typed++
+	}
+	note := func(ex *example) {
+		if ex.value == nil {
+			*ex = example{line, bytes.Clone(cell[:min(len(cell), 256)])}
+		}
+	}
+	note(&e.first)
+	if twoMeanings {
+		note(&e.ambiguous)
+	}
+	if seen&sawPlainNumber == 0 && fits&asInteger == 0 {
+		permitted |= asPointFloat // JSON can only hold NaN in quotes
+	}
+	e.traits |= seen
+	if e.excluded |= asAnything &^ (fits & permitted); e.excluded == asAnything {
+		note(&e.spoiler)
+	}
+}
+
+func (c *classifier) classify(cell []byte) (fits readings, seen traits, twoMeanings bool) {
+	if _, ok := readBool(cell); ok {
+		return asBool, 0, false
+	}
+	if _, ok := specialFloat(cell); ok {
+		return asPointFloat | asCommaFloat, 0, false
+	}
+	fits, seen = c.classifyNumber(cell, '.', asPointInteger, asPointFloat, sawDecimalPoint)
+	if bytes.ContainsAny(cell, ".,") {
+		commaFits, commaSeen := c.classifyNumber(cell, ',', asCommaInteger, asCommaFloat, sawDecimalComma)
+		twoMeanings = fits != 0 && commaFits != 0
+		fits, seen = fits|commaFits, seen|commaSeen
+	} else {
+		fits |= fits << 1
+	}
+	if fits != 0 || seen != 0 {
+		return fits, seen, twoMeanings
+	}
+	return c.classifyTime(cell)
+}
+
+func (c *classifier) classifyNumber(cell []byte, mark byte, integer, float readings, sawMark traits) (fits readings, seen traits) {
+	n := &c.number
+	if !n.read(cell, mark) {
+		return 0, 0
+	}
+	if n.isLabel {
+		return 0, sawLabel
+	}
+	if n.hasMark {
+		seen |= sawMark
+	}
+	if n.grouping == ' ' {
+		seen |= sawSpacedGroups
+	}
+	if !n.isAccounting || n.hasMark {
+		seen |= sawPlainNumber
+	}
+	if n.isInteger() {
+		if _, err := strconv.ParseInt(asString(n.text), 10, 64); err != nil {
+			return 0, sawLabel
+		}
+		fits = integer
+	}
+	if n.wholeDigits <= 15 && !n.hasExponent {
+		return fits | float, seen
+	}
+	if v, ok := n.float(64); ok && !n.losesDigits(v) {
+		fits |= float
+	}
+	return fits, seen
+}
+
+func (c *classifier) classifyTime(cell []byte) (fits readings, seen traits, twoMeanings bool) {
+	m := &c.moment
+	if !m.read(cell) {
+		// Without seconds, 12:30 may as well be a score or a ratio.
+		rest := cursor(cell)
+		if bytes.Count(cell, []byte(":")) != 2 || !m.clock.read(&rest, 2) || len(rest) > 0 || m.seconds >= 86400 {
+			return 0, 0, false
+		}
+		fits = asClock
+	}
+	for order, day := range m.days {
+		if day != noDay && fits != asClock {
+			fits |= asYearFirst << order
+		}
+	}
+	if seen = sawNoZone; m.hasZone {
+		seen = sawZone
+	}
+	if m.hasClock {
+		seen |= sawClock
+	}
+	if m.finerThanMicros {
+		seen |= sawNanos
+	}
+	_, agreed := m.day(asDate)
+	return fits, seen, fits != asClock && !agreed
+}

@@ -1,0 +1,240 @@
+package text
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+	"strconv"
+	"unsafe"
+)
+
+// A number is a cell that has been read as one.
+type number struct {
+	// text is the value as strconv reads it.
+	text []byte
+	// wholeDigits counts the digits before the decimal mark.
+	wholeDigits int
+	hasMark     bool
+	hasExponent bool
+	// grouping is the mark between thousands, or 0. Marks that are not ASCII are '_'.
+	grouping byte
+	// isLabel is set for 007 and +4930123456, which lose something as numbers.
+	isLabel bool
+	// isAccounting is set for the negatives (12) and 12-.
+	isAccounting bool
+}
+
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func countDigits(b []byte) int {
+	n := 0
+	for n < len(b) && isDigit(b[n]) {
+		n++
+	}
+	return n
+}
+
+// groupMarks set off thousands under either decimal mark.
+var groupMarks = []string{"\u00a0", "\u202f", "\u2009", "’"}
+
+// read reads cell with the decimal mark '.' or ','; the other one, a space or an
+// apostrophe may then set off thousands.
+func (n *number) read(cell []byte, mark byte) bool {
+	*n = number{text: n.text[:0]}
+	cell, hasPlus := n.readSign(cell)
+	digits := countDigits(cell)
+	n.isLabel = digits > 1 && cell[0] == '0' || hasPlus && digits > 7 && digits == len(cell)
+	n.text, n.wholeDigits = append(n.text, cell[:digits]...), digits
+	if digits >= 1 && digits <= 3 && cell[0] != '0' {
+		cell = n.readGroups(cell[digits:], mark)
+	} else {
+		cell = cell[digits:]
+	}
+	if len(cell) > 0 && cell[0] == mark {
+		fraction := countDigits(cell[1:])
+		n.text, n.hasMark = append(append(n.text, '.'), cell[1:1+fraction]...), true
+		cell, digits = cell[1+fraction:], digits+fraction
+	}
+	if len(cell) > 1 && cell[0]|0x20 == 'e' {
+		exponent := cell[1:]
+		if exponent[0] == '-' || exponent[0] == '+' {
+			exponent = exponent[1:]
+		}
+		n.text, n.hasExponent = append(n.text, cell...), true
+		return digits > 0 && len(exponent) > 0 && countDigits(exponent) == len(exponent)
+	}
+	return digits > 0 && len(cell) == 0
+}
+
+func (n *number) readSign(cell []byte) (rest []byte, hasPlus bool) {
+	switch last := len(cell) - 1; {
+	case last < 1:
+		return cell, false
+	case cell[0] == '+':
+		return cell[1:], true
+	case cell[0] == '-':
+		rest = cell[1:]
+	case bytes.HasPrefix(cell, []byte("−")):
+		rest = cell[len("−"):]
+	case cell[0] == '(' && cell[last] == ')':
+		rest, n.isAccounting = cell[1:last], true
+	case cell[last] == '-':
+		rest, n.isAccounting = cell[:last], true
+	default:
+		return cell, false
+	}
+	n.text = append(n.text, '-')
+	return rest, false
+}
+
+// readGroups consumes groups of three digits, each after the same mark.
+func (n *number) readGroups(cell []byte, decimalMark byte) []byte {
+	for len(cell) > 3 {
+		mark, size := cell[0], 1
+		if mark >= 0x80 {
+			mark, size = 0, 0
+			for _, m := range groupMarks {
+				if bytes.HasPrefix(cell, []byte(m)) {
+					mark, size = '_', len(m)
+				}
+			}
+		} else if mark != '.'+','-decimalMark && mark != ' ' && mark != '\'' {
+			break
+		}
+		digits := countDigits(cell[size:])
+		isLakh := digits == 2 && mark == ',' && len(cell) > 6 && cell[3] == ',' // 12,34,567
+		if size == 0 || digits != 3 && !isLakh || n.grouping != 0 && n.grouping != mark {
+			break
+		}
+		n.text, n.wholeDigits, n.grouping = append(n.text, cell[size:size+digits]...), n.wholeDigits+digits, mark
+		cell = cell[size+digits:]
+	}
+	return cell
+}
+
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func (n *number) isInteger() bool { return !n.hasMark && !n.hasExponent }
+
+// float fails for a value past the range of a float of that size.
+func (n *number) float(size int) (float64, bool) {
+	v, err := strconv.ParseFloat(asString(n.text), size)
+	return v, err == nil
+}
+
+// losesDigits reports an integer that a float64 would merge with its neighbours.
+func (n *number) losesDigits(v float64) bool {
+	return n.isInteger() && n.wholeDigits > 15 && string(strconv.AppendFloat(nil, v, 'f', 0, 64)) != string(n.text)
+}
+
+// scaled returns the digits of the value times ten to the scale, with its sign,
+// or false if that is no integer or has more than 40 digits.
+func (n *number) scaled(scale int) ([]byte, bool) {
+	const most = 40
+	text := n.text
+	if n.hasExponent {
+		at := bytes.IndexAny(text, "eE")
+		exponent, err := strconv.ParseInt(asString(text[at+1:]), 10, 16)
+		if text, scale = text[:at], scale+int(exponent); err != nil {
+			return nil, false
+		}
+	}
+	if at := bytes.IndexByte(text, '.'); at >= 0 {
+		scale -= len(text) - at - 1
+		text = append(text[:at], text[at+1:]...)
+	}
+	significant := len(bytes.TrimLeft(text, "-0"))
+	if significant == 0 {
+		return append(text[:0], '0'), true
+	}
+	if significant+scale > most || len(text)-len(bytes.TrimRight(text, "0")) < -scale {
+		return nil, false
+	}
+	for ; scale > 0; scale-- {
+		text = append(text, '0')
+	}
+	return text[:len(text)+scale], true
+}
+
+// specialFloat reads the spellings of NaN and the infinities.
+func specialFloat(cell []byte) (float64, bool) {
+	sign := 1
+	if len(cell) > 0 && (cell[0] == '-' || cell[0] == '+') {
+		sign, cell = int(',')-int(cell[0]), cell[1:]
+	}
+	switch string(cell) {
+	case "NaN", "nan", "NAN":
+		return math.NaN(), true
+	case "Infinity", "infinity", "INFINITY", "Inf", "inf", "INF":
+		return math.Inf(sign), true
+	}
+	return 0, false
+}
+
+// The quick readers take the spellings that programs write, and leave the rest
+// to number. They load whole words, so 8 bytes of capacity must follow the cell.
+
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// eightDigits reads the first size bytes of word, at most 8, as digits.
+func eightDigits(word uint64, size int) (value uint64, ok bool) {
+	word = (word ^ '0'*eachByte) << (uint(8-size) * 8)
+	ok = ((word+(0x80-10)*eachByte)|word)&highBits == 0
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return word * (10000<<32 + 1) >> 32, ok
+}
+
+func wordAt(cell []byte, i int) uint64 { return le.Uint64(cell[i : i+8 : cap(cell)]) }
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// quickInteger reads an optional minus and up to 16 digits.
+func quickInteger(cell []byte) (int64, bool) {
+	sign := int64(1)
+	if len(cell) > 1 && cell[0] == '-' {
+		sign, cell = -1, cell[1:]
+	}
+	size := len(cell)
+	if size == 0 || size > 16 || cell[0] == '0' && size > 1 {
+		return 0, false
+	}
+	if size <= 8 {
+		value, ok := eightDigits(wordAt(cell, 0), size)
+		return sign * int64(value), ok
+	}
+	high, highOK := eightDigits(wordAt(cell, 0), size-8)
+	low, lowOK := eightDigits(wordAt(cell, size-8), 8)
+	return sign * int64(high*1e8+low), highOK && lowOK
+}
+
+// quickFloat reads an optional minus, up to 7 digits, and perhaps the mark and
+// more digits.
+func quickFloat(cell []byte, mark byte) (float64, bool) {
+	digits, sign := cell, 1.0
+	if len(cell) > 1 && cell[0] == '-' {
+		digits, sign = cell[1:], -1
+	}
+	word := wordAt(digits, 0)
+	marks := word ^ uint64(mark)*eachByte
+	size := min(bits.TrailingZeros64((marks-eachByte)&^marks&highBits)/8, len(digits))
+	whole, ok := eightDigits(word, size)
+	if !ok || size == 0 || size == 8 || byte(word) == '0' && size > 1 {
+		return 0, false
+	}
+	rest := digits[min(size+1, len(digits)):]
+	if len(rest) > 8 {
+		if mark != '.' || countDigits(rest) != len(rest) {
+			return 0, false
+		}
+		value, err := strconv.ParseFloat(asString(cell), 64)
+		return value, err == nil
+	}
+	fraction, ok := eightDigits(wordAt(digits, len(digits)-len(rest)), len(rest))
+	// Both operands are exact, below 2^53, so the quotient is rounded once.
+	scale := powersOfTen[len(rest)]
+	return sign * float64(int64(whole*scale+fraction)) / float64(int64(scale)), ok
+}

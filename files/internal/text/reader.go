@@ -1,0 +1,184 @@
+package text
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/source"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// ErrEmpty reports an input without a single line.
+var ErrEmpty = errors.New("the file is empty")
+
+// A Reader is a text file whose start has been examined. After Settle it is a
+// batch.Part.
+type Reader struct {
+	in      Input
+	opts    Options
+	charset charset
+	// One of the two is set.
+	csv  *csvFormat
+	json *jsonFormat
+	root column // whose members are the columns
+	// The records start this far into the decoded text, on this line.
+	start, startLine int64
+	sampledAll       bool
+	rows             int64
+}
+
+// errShortSample asks for more of the input.
+var errShortSample = errors.New("the sample has too few records")
+
+// NewReader examines the start of the input.
+func NewReader(in Input, opts Options) (*Reader, error) {
+	for size := opts.SampleBytes; ; size *= 4 {
+		sample, charset, whole, err := readSample(in, size, opts.Encoding)
+		if err != nil {
+			return nil, err
+		}
+		r := &Reader{in: in, opts: opts, charset: charset, sampledAll: whole, startLine: 1}
+		switch err := r.examine(sample); {
+		case !errors.Is(err, errShortSample):
+			return r, err
+		case size > 2*MaxRecordBytes:
+			return nil, errLongRecord(r.startLine)
+		}
+	}
+}
+
+func errLongRecord(line int64) error {
+	return fault.Input("line %d: the record is past the limit of %d MiB; is a quote or a bracket left open?", line, MaxRecordBytes>>20)
+}
+
+func (r *Reader) examine(sample []byte) (err error) {
+	if len(bytes.TrimSpace(sample)) == 0 && r.sampledAll {
+		return fault.Input("%w", ErrEmpty)
+	}
+	var sampled int // bytes, in which r.rows records were found
+	if r.opts.Delimiter == 0 && looksLikeJSON(sample) {
+		sampled, err = r.examineJSON(sample)
+	} else {
+		sampled, err = r.examineCSV(sample)
+	}
+	switch {
+	case err != nil || r.sampledAll:
+	case r.in.Size < 0 || !r.charset.plain():
+		r.rows = source.UnknownRows
+	default:
+		r.rows = int64(float64(r.rows) * float64(r.in.Size-r.start) / float64(max(sampled, 1)))
+	}
+	return err
+}
+
+// member returns the member with this name, which is added if need be.
+func (c *column) member(name []byte) *column {
+	member := c.byName[string(name)]
+	if member == nil {
+		if c.byName == nil {
+			c.byName = map[string]*column{}
+		}
+		member = &column{name: string(name)}
+		c.members, c.byName[member.name] = append(c.members, member), member
+	}
+	return member
+}
+
+// Schema returns the columns with their present types.
+func (r *Reader) Schema() *arrow.Schema {
+	fields := make([]arrow.Field, len(r.root.members))
+	for i, c := range r.root.members {
+		fields[i] = arrow.Field{Name: c.name, Type: c.typ, Nullable: true}
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// Adopt makes columns be read straight into the wider types that the dataset
+// has for them, where text can be.
+func (r *Reader) Adopt(fields []arrow.Field) {
+	for _, field := range fields {
+		c := r.root.byName[field.Name]
+		if c == nil && r.json != nil && !r.sampledAll { // the key may first appear past the sample
+			c = r.root.member([]byte(field.Name))
+			c.typ, c.spelling = arrow.Null, r.opts.permitted()
+		}
+		if typ := vec.ValueType(field.Type); c != nil && r.canRead(typ) {
+			c.typ = typ
+		} else if c != nil && c.typ.ID() == arrow.NULL && vec.KindOf(typ) == vec.Bytes {
+			c.typ = arrow.BinaryTypes.String
+		}
+	}
+}
+
+func (r *Reader) canRead(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case *arrow.ListType:
+		return r.json != nil && r.canRead(t.Elem())
+	case *arrow.StructType:
+		return r.json != nil && !slices.ContainsFunc(t.Fields(), func(f arrow.Field) bool { return !r.canRead(f.Type) })
+	}
+	return CanParse(t)
+}
+
+// Rows returns the number of rows, estimated from the sample's.
+func (r *Reader) Rows() int64 { return r.rows }
+
+// Layout describes what was detected about the file as a whole.
+func (r *Reader) Layout() string {
+	parts := []string{"JSON Lines"}
+	if r.csv != nil {
+		parts = r.csv.describe()
+	} else if r.json.isArray {
+		parts[0] = "JSON array"
+	}
+	return strings.Join(append(parts, r.charset.String()), ", ")
+}
+
+// Note says what a user should know about a column, or is empty. A note is
+// a warning unless it only reports an unusual spelling.
+func (r *Reader) Note(name string) (note string, isWarning bool) {
+	c := r.root.byName[name]
+	switch {
+	case c == nil:
+	case c.problem() != "":
+		return c.problem(), true
+	case c.note != "":
+		return c.note, true
+	case c.spelling&asPoint == 0 && (arrow.IsFloating(c.typ.ID()) || arrow.IsDecimal(c.typ.ID())):
+		return "has decimal commas", false
+	case c.typ.ID() == arrow.DATE32 || c.typ.ID() == arrow.TIMESTAMP:
+		return map[readings]string{asDayFirst: "has the day first", asMonthFirst: "has the month first"}[c.spelling&asDate], false
+	}
+	return "", false
+}
+
+// problem returns what keeps the column from being read, or is empty.
+func (c *column) problem() (doubt string) {
+	if c.typ.ID() != arrow.STRING {
+		c.walk(func(c *column) { doubt = cmp.Or(doubt, c.doubt) })
+	}
+	return doubt
+}
+
+// Open fails if a needed column is ambiguous.
+func (r *Reader) Open(ctx context.Context, req batch.Request) (source.Scan, error) {
+	for _, i := range req.Columns {
+		if c := r.root.members[i]; c.problem() != "" {
+			return nil, fault.Input("column %q %s", c.name, c.problem())
+		}
+	}
+	return newScan(ctx, r, req), nil
+}
+
+func (r *Reader) warn(format string, args ...any) {
+	r.opts.Warn(r.in.Name + ": " + fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,294 @@
+package text
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/internal/render"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A column is a CSV column, or a JSON key at any depth.
+type column struct {
+	name string
+	evidence
+	// JSON has objects and arrays as well.
+	members  []*column
+	byName   map[string]*column
+	element  *column
+	isObject bool
+
+	typ arrow.DataType
+	// spelling has the decimal marks and date orders that are still possible.
+	spelling readings
+	// isDeclared is set if the user chose the type, so that 007 may be a number.
+	isDeclared bool
+	// note says why the column is text; doubt, why it cannot be read.
+	note, doubt string
+}
+
+func (c *column) walk(visit func(*column)) {
+	visit(c)
+	for _, member := range c.members {
+		member.walk(visit)
+	}
+	if c.element != nil {
+		c.element.walk(visit)
+	}
+}
+
+// habits returns the decimal marks and date orders that the values prove.
+func (e *evidence) habits() (proven readings) {
+	switch allowed := e.allowed(); {
+	case e.values == 0:
+	case allowed&asNumber != 0 && allowed&asComma == 0 && e.traits&sawDecimalPoint != 0:
+		return asPoint
+	case allowed&asNumber != 0 && allowed&asPoint == 0 && e.traits&sawDecimalComma != 0:
+		return asComma
+	case bits.OnesCount16(uint16(allowed&asDate)) == 1:
+		return allowed & asDate
+	}
+	return 0
+}
+
+// narrow keeps, of the possible marks and of the possible orders, the preferred
+// ones, unless that would leave none.
+func narrow(possible, preferred readings) readings {
+	for _, family := range []readings{asNumber, asDate} {
+		if possible&preferred&family != 0 {
+			possible &= preferred | ^family
+		}
+	}
+	return possible
+}
+
+// Settle chooses the type of each column of each file. A column that some files
+// have as numbers and others as text is text in all, as it would be in one file.
+// A column without values has the null type until Adopt.
+func Settle(files []*Reader) {
+	var everywhere readings
+	habits := make([]readings, len(files))
+	for i, r := range files {
+		r.root.walk(func(c *column) { habits[i] |= c.habits() })
+		everywhere |= habits[i]
+	}
+	common, notes := map[string]arrow.Field{}, map[string]string{}
+	for i, r := range files {
+		for _, c := range r.root.members {
+			r.settle(c, habits[i], everywhere)
+			if declared := r.opts.Types[c.name]; declared != nil {
+				c.typ, c.isDeclared, c.note = declared, true, ""
+			}
+			field := arrow.Field{Type: c.typ}
+			if before, seen := common[c.name]; seen {
+				var ok bool
+				if field, ok = batch.Unify(before, field); !ok {
+					field.Type = arrow.BinaryTypes.String
+					if notes[c.name] == "" {
+						notes[c.name] = fmt.Sprintf("is read as text, because %s has it as %s and earlier files as %s",
+							r.in.Name, render.TypeName(arrow.Field{Type: c.typ}), render.TypeName(before))
+					}
+				}
+			}
+			common[c.name] = field
+		}
+	}
+	for _, r := range files {
+		for _, c := range r.root.members {
+			if note := notes[c.name]; note != "" {
+				c.typ, c.note = arrow.BinaryTypes.String, note
+			}
+		}
+	}
+}
+
+func (r *Reader) settle(c *column, inFile, everywhere readings) {
+	for _, member := range c.members {
+		r.settle(member, inFile, everywhere)
+	}
+	if c.element != nil {
+		r.settle(c.element, inFile, everywhere)
+	}
+	possible := c.allowed() & r.opts.permitted()
+	c.spelling = narrow(r.opts.permitted(), possible)
+	for _, hint := range []readings{inFile, everywhere, r.usualMark(c)} {
+		c.spelling = narrow(c.spelling, hint)
+	}
+	c.typ = arrow.BinaryTypes.String
+	switch hasScalars := c.values > 0; {
+	case c.isObject && c.element == nil && !hasScalars && len(c.members) > 0 && len(c.members) <= maxMembers:
+		fields := make([]arrow.Field, len(c.members))
+		for i, member := range c.members {
+			fields[i] = arrow.Field{Name: member.name, Type: member.typ, Nullable: true}
+		}
+		c.typ = arrow.StructOf(fields...)
+	case c.element != nil && !c.isObject && !hasScalars:
+		c.typ = arrow.ListOf(c.element.typ)
+	case c.isObject || c.element != nil:
+	case !hasScalars:
+		c.typ = arrow.Null
+	default:
+		r.settleScalar(c, possible&c.spelling, inFile|everywhere)
+	}
+}
+
+// permitted returns the readings that the options leave.
+func (o *Options) permitted() readings {
+	permitted := asAnything
+	switch o.Decimal {
+	case '.':
+		permitted &^= asComma
+	case ',':
+		permitted &^= asPoint
+	}
+	if order := slices.Index(orderNames[:], o.DateOrder); order >= 0 {
+		permitted &^= asDate &^ (asYearFirst << order)
+	}
+	return permitted
+}
+
+// usualMark returns the decimal mark that may be presumed. 1.234 is a fraction
+// unless semicolons hint at a locale with decimal commas; 1,234 never settles itself.
+func (r *Reader) usualMark(c *column) readings {
+	if r.csv != nil && r.csv.delimiter == ';' || slices.Contains(c.ambiguous.value, ',') || c.ambiguous.value == nil {
+		return 0
+	}
+	return asPoint
+}
+
+func (r *Reader) settleScalar(c *column, fits, habits readings) {
+	// 192.168.100.200 and 555 123 456 are numbers only where decimal commas are.
+	if commaLocale := habits&asComma != 0 || r.opts.Decimal == ',' || r.csv != nil && r.csv.delimiter == ';'; !commaLocale {
+		if c.traits&sawDecimalComma == 0 {
+			fits &^= asComma
+		}
+		if c.traits&sawSpacedGroups != 0 {
+			fits &^= asNumber
+		}
+	}
+	unit := arrow.Microsecond
+	if c.traits&sawNanos != 0 {
+		unit = arrow.Nanosecond
+	}
+	where := fmt.Sprintf("has %s on line %d of %s, which ", show(c.ambiguous.value), c.ambiguous.line, r.in.Name)
+	switch {
+	case fits&asBool != 0:
+		c.typ = arrow.FixedWidthTypes.Boolean
+	case fits&asClock != 0:
+		c.typ = &arrow.Time64Type{Unit: unit}
+	case fits&asNumber != 0 && c.traits&sawPlainNumber != 0:
+		c.typ = arrow.PrimitiveTypes.Float64
+		if fits&asPoint != 0 && fits&asComma != 0 && c.ambiguous.value != nil {
+			c.doubt = where + "may have a decimal mark or a thousands mark: pass --decimal point or --decimal comma"
+		} else if fits&asInteger != 0 {
+			c.typ = arrow.PrimitiveTypes.Int64
+		}
+	case fits&asDate != 0 && c.traits&(sawZone|sawNoZone) != sawZone|sawNoZone:
+		if c.typ = arrow.FixedWidthTypes.Date32; c.traits&sawZone != 0 {
+			c.typ = &arrow.TimestampType{Unit: unit, TimeZone: "UTC"}
+		} else if c.traits&sawClock != 0 {
+			c.typ = &arrow.TimestampType{Unit: unit}
+		}
+		if bits.OnesCount16(uint16(fits&asDate)) > 1 && c.ambiguous.value != nil {
+			c.doubt = where + "can be more than one day: pass " + orderFlags(fits)
+		}
+	case fits&asDate != 0:
+		c.note = fmt.Sprintf("is read as text, because in %s some of its times have a zone and some have none", r.in.Name)
+	default:
+		c.note = r.whyText(c)
+	}
+}
+
+func orderFlags(orders readings) string {
+	var flags []string
+	for order, name := range orderNames {
+		if orders&(asYearFirst<<order) != 0 {
+			flags = append(flags, "--date-order "+name)
+		}
+	}
+	return strings.Join(flags, " or ")
+}
+
+// whyText explains a column of text that mostly looks like something else.
+func (r *Reader) whyText(c *column) string {
+	switch {
+	case 2*c.typed < c.values || c.traits&sawLabel != 0:
+		return ""
+	case c.spoiler.value == nil && c.allowed()&r.opts.permitted() == 0:
+		return fmt.Sprintf("is read as text, because its values in %s do not suit --decimal or --date-order", r.in.Name)
+	case c.spoiler.value == nil:
+		return ""
+	case r.csv == nil && c.typed == c.values:
+		return fmt.Sprintf("is read as text, because line %d of %s has %s as a string or of another type than the lines before; --type sets the type",
+			c.spoiler.line, r.in.Name, show(c.spoiler.value))
+	}
+	return fmt.Sprintf("is read as text, because line %d of %s has %s; if that means no value, name it with --null",
+		c.spoiler.line, r.in.Name, show(c.spoiler.value))
+}
+
+// Concrete replaces the null type, at any depth, by string, unless the files
+// are known to hold no value at all in the named column.
+func Concrete(files []*Reader, name string, t arrow.DataType) arrow.DataType {
+	mayHaveValues := slices.ContainsFunc(files, func(r *Reader) (found bool) {
+		if c := r.root.byName[name]; c != nil {
+			c.walk(func(c *column) { found = found || !r.sampledAll || c.traits&sawMissingWord != 0 })
+		}
+		return found
+	})
+	if !mayHaveValues {
+		return t
+	}
+	return nullsAsText(t)
+}
+
+func nullsAsText(t arrow.DataType) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.NullType:
+		return arrow.BinaryTypes.String
+	case *arrow.ListType:
+		return arrow.ListOf(nullsAsText(t.Elem()))
+	case *arrow.StructType:
+		fields := t.Fields()
+		for i := range fields {
+			fields[i].Type = nullsAsText(fields[i].Type)
+		}
+		return arrow.StructOf(fields...)
+	}
+	return t
+}
+
+// Labels types the values that folder names give a column; nil stands for null.
+// Declared may be nil. Unlike in a file, 01 to 09 are numbers: they are months.
+func Labels(values [][]byte, declared arrow.DataType) (*vec.Vector, error) {
+	c, r := &column{}, &Reader{}
+	var classes classifier
+	for _, value := range values {
+		if len(value) == 2 && value[0] == '0' {
+			value = value[1:]
+		}
+		if value != nil {
+			classes.observe(&c.evidence, value, asAnything&^asComma, 0)
+		}
+	}
+	r.settle(c, 0, 0)
+	if declared != nil {
+		c.typ = declared
+	} else if c.doubt != "" || c.typ.ID() == arrow.NULL || c.traits&sawMissingWord != 0 {
+		c.typ = arrow.BinaryTypes.String
+	}
+	c.isDeclared = true
+	parser, out := newCellParser(c.typ, c, &r.opts), vec.NewBuffer(c.typ)
+	for _, value := range values {
+		if value == nil {
+			out.AppendNulls(1)
+		} else if !parser.appendTo(out, value) {
+			return nil, fmt.Errorf("%s is not a %s", show(value), c.typ)
+		}
+	}
+	return &out.Vector, nil
+}

@@ -1,0 +1,134 @@
+package files
+
+import (
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/files/internal/text"
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// An Option configures Open.
+type Option func(*config)
+
+type config struct {
+	text      TextOptions
+	types     map[string]arrow.DataType
+	allocator memory.Allocator
+	stdin     io.Reader
+	warn      func(string)
+}
+
+// TextOptions override what is detected about CSV and JSON Lines. The zero
+// value detects everything.
+type TextOptions struct {
+	// Delimiter separates cells (--delimiter).
+	Delimiter byte
+	// DecimalMark is '.' or ','; the other may set off thousands (--decimal).
+	DecimalMark byte
+	// DateOrder is "dmy", "mdy" or "ymd", for dates like 01/02/2024 (--date-order).
+	DateOrder string
+	// Encoding is a name from the WHATWG Encoding Standard, such as
+	// "windows-1252". A byte-order mark takes precedence (--encoding).
+	Encoding string
+	// HeaderLine is the line on which the table starts, from 1 (--header-line).
+	HeaderLine int
+	// NoHeader makes the first row data, and names the columns column0, column1
+	// and so on (--no-header).
+	NoHeader bool
+	// NoQuotes makes the double quote an ordinary character (--no-quotes).
+	NoQuotes bool
+	// Nulls are further spellings of null, in columns of every type (--null).
+	Nulls []string
+	// SampleBytes is how much of each file is examined to choose the types
+	// (--sample). The default is 1 MiB, and down to 64 KiB among many files.
+	SampleBytes int
+}
+
+// Validate reports an option that has no meaning.
+func (o TextOptions) Validate() error {
+	switch {
+	case o.Delimiter == '"' || o.Delimiter == '\n' || o.Delimiter == '\r' || o.Delimiter >= 0x80:
+		return fault.Input("%q cannot be the delimiter", o.Delimiter)
+	case o.DecimalMark != 0 && o.DecimalMark != '.' && o.DecimalMark != ',':
+		return fault.Input("the decimal mark must be a point or a comma")
+	case !slices.Contains([]string{"", "dmy", "mdy", "ymd"}, o.DateOrder):
+		return fault.Input("the date order must be dmy, mdy or ymd, not %q", o.DateOrder)
+	case o.HeaderLine < 0:
+		return fault.Input("the header's line is counted from 1")
+	case o.SampleBytes < 0 || o.SampleBytes > 1<<30:
+		return fault.Input("the sample may be at most 1 GiB")
+	case o.Encoding != "":
+		return text.CheckEncoding(o.Encoding)
+	}
+	return nil
+}
+
+// WithText overrides what is detected about text files.
+func WithText(options TextOptions) Option { return func(c *config) { c.text = options } }
+
+// WithType sets a column's type (--type). Text and partition names are parsed
+// as that type; a Parquet or Arrow column can only be widened to it.
+func WithType(column string, t arrow.DataType) Option {
+	return func(c *config) { c.types[column] = t }
+}
+
+// WithAllocator sets the memory of the records that the dataset's own Next
+// returns. A query uses its engine's.
+func WithAllocator(mem memory.Allocator) Option { return func(c *config) { c.allocator = mem } }
+
+// WithStdin sets what the path "-" reads, in place of os.Stdin.
+func WithStdin(r io.Reader) Option { return func(c *config) { c.stdin = r } }
+
+// WithWarnings passes on what a user should know but is no error, such as
+// skipped title lines or a column that some files lack. Calls never overlap,
+// and no message is repeated.
+func WithWarnings(warn func(message string)) Option {
+	const most = 20
+	return func(c *config) {
+		var mu sync.Mutex
+		var said []string
+		c.warn = func(message string) {
+			mu.Lock()
+			defer mu.Unlock()
+			if len(said) > most || slices.Contains(said, message) {
+				return
+			}
+			if said = append(said, message); len(said) > most {
+				message = "further warnings are left out"
+			}
+			warn(message)
+		}
+	}
+}
+
+func newConfig(options []Option) *config {
+	c := &config{types: map[string]arrow.DataType{}, allocator: memory.DefaultAllocator, stdin: os.Stdin, warn: func(string) {}}
+	for _, option := range options {
+		option(c)
+	}
+	return c
+}
+
+func (c *config) textOptions(files int) text.Options {
+	o := c.text
+	if o.SampleBytes == 0 {
+		o.SampleBytes = max(64<<10, min(1<<20, 8<<20/files))
+	}
+	types := map[string]arrow.DataType{}
+	for name, t := range c.types {
+		if text.CanParse(t) {
+			types[name] = t
+		}
+	}
+	return text.Options{
+		Delimiter: o.Delimiter, Decimal: o.DecimalMark, DateOrder: o.DateOrder, Encoding: o.Encoding,
+		HeaderLine: o.HeaderLine, NoHeader: o.NoHeader, NoQuotes: o.NoQuotes, Nulls: o.Nulls,
+		Types: types, SampleBytes: o.SampleBytes, Warn: c.warn,
+	}
+}

@@ -1,0 +1,230 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/render"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+const (
+	maxPartitions = 100_000
+	// maxNameBytes is the longest name that common file systems take.
+	maxNameBytes = 255
+)
+
+// partitionBytes of rows are held before the larger partitions are written out,
+// each as one more file. Tests shrink it.
+var partitionBytes int64 = 64 << 20
+
+// A partitioner sorts rows into folders, with one file open at a time.
+type partitioner struct {
+	*writeConfig
+	root string
+	// The indices of the columns that name folders, and of those that are stored.
+	keys, stored []int
+	schema       *arrow.Schema // of the files
+	partitions   []*partition
+	byFolder     map[string]*partition
+	held         int64
+}
+
+type partition struct {
+	folder  string
+	columns []*vec.Buffer
+	held    int64
+	files   int
+	rows    []int32 // of the current record
+}
+
+func (c *writeConfig) writePartitions(ctx context.Context, path string, records array.RecordReader) error {
+	if c.format == "" {
+		c.format = Parquet
+	}
+	p, err := newPartitioner(c, records.Schema())
+	if err != nil {
+		return err
+	}
+	if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s exists and is not an empty folder: remove it, or choose another name", path)
+	}
+	return publish(ctx, path, func(temporary string) error {
+		p.root = temporary
+		if err := os.Mkdir(temporary, 0o777); err != nil {
+			return err
+		}
+		if err := eachSlice(ctx, records, func(rec arrow.Record) error { return p.add(ctx, rec) }); err != nil {
+			return err
+		}
+		return p.flush(ctx, 0)
+	})
+}
+
+func newPartitioner(c *writeConfig, schema *arrow.Schema) (*partitioner, error) {
+	p, fields := &partitioner{writeConfig: c, byFolder: map[string]*partition{}}, schema.Fields()
+	for _, name := range c.partitionBy {
+		i := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name })
+		if i < 0 {
+			i = slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
+		}
+		switch {
+		case i < 0:
+			return nil, fault.Query("cannot partition by %q: the result has no such column", name)
+		case slices.Contains(p.keys, i) || !vec.KindOf(fields[i].Type).Scalar():
+			return nil, fault.Query("cannot partition by %q: it is named twice, or its values are nested", name)
+		}
+		p.keys = append(p.keys, i)
+	}
+	var kept []arrow.Field
+	for i, field := range fields {
+		if vec.KindOf(field.Type) == vec.Unsupported {
+			return nil, fault.Query("cannot partition a result whose column %q is %s", field.Name, field.Type)
+		}
+		if !slices.Contains(p.keys, i) {
+			p.stored, kept = append(p.stored, i), append(kept, field)
+		}
+	}
+	if len(kept) == 0 {
+		return nil, fault.Query("cannot partition by every column: the files would have none")
+	}
+	p.schema = plainSchema(kept, schema.Metadata())
+	return p, nil
+}
+
+func (p *partitioner) add(ctx context.Context, rec arrow.Record) error {
+	touched, err := p.assign(rec)
+	if err != nil {
+		return err
+	}
+	for i, column := range p.stored {
+		v, err := vec.Copy(rec.Column(column).Data())
+		if err != nil {
+			return err
+		}
+		for _, part := range touched {
+			before := part.columns[i].Footprint()
+			part.columns[i].AppendRows(v, part.rows)
+			grown := part.columns[i].Footprint() - before
+			part.held, p.held = part.held+grown, p.held+grown
+		}
+	}
+	for _, part := range touched {
+		part.rows = nil
+	}
+	if p.held < partitionBytes {
+		return nil
+	}
+	// Those below half the mean hold less than half in all.
+	return p.flush(ctx, p.held/int64(2*len(p.partitions)))
+}
+
+// assign lists each row under its partition, and returns the partitions with rows.
+func (p *partitioner) assign(rec arrow.Record) (touched []*partition, err error) {
+	names := make([]render.Cell, len(p.keys))
+	for i, key := range p.keys {
+		names[i] = folderName(rec.Schema().Field(key), rec.Column(key))
+	}
+	var folder []byte
+	for row := range int(rec.NumRows()) {
+		folder = folder[:0]
+		for i, name := range names {
+			start := len(folder)
+			if folder = append(name(folder, row), filepath.Separator); len(folder)-start-1 > maxNameBytes {
+				return nil, fault.Input("a value of %q is too long for a folder's name", p.partitionBy[i])
+			}
+		}
+		part := p.byFolder[string(folder)]
+		if part == nil {
+			if len(p.partitions) == maxPartitions {
+				return nil, fault.Input("the result is past the limit of %d partitions", maxPartitions)
+			}
+			part = &partition{folder: string(folder)}
+			p.partitions, p.byFolder[part.folder] = append(p.partitions, part), part
+		}
+		if part.rows == nil {
+			touched = append(touched, part)
+			for i := len(part.columns); i < len(p.stored); i++ {
+				part.columns = append(part.columns, vec.NewBuffer(p.schema.Field(i).Type))
+			}
+		}
+		part.rows = append(part.rows, int32(row))
+	}
+	return touched, nil
+}
+
+// folderName spells key=value, so that no value can leave the folder or pass for null.
+func folderName(field arrow.Field, arr arrow.Array) render.Cell {
+	prefix, isNull, cell := append(appendEscaped(nil, []byte(field.Name)), '='), render.Nulls(arr), render.Text(field, arr)
+	var text []byte
+	return func(dst []byte, row int) []byte {
+		if dst = append(dst, prefix...); isNull(row) {
+			return append(dst, hiveNull...)
+		}
+		text = cell(text[:0], row)
+		return appendEscaped(dst, text)
+	}
+}
+
+// appendEscaped percent-encodes all but ASCII letters, digits and a few marks.
+func appendEscaped(dst, text []byte) []byte {
+	reserved := string(text) == hiveNull || strings.EqualFold(string(text), "null")
+	for i, c := range text {
+		plain := (c|0x20)-'a' < 26 || c-'0' < 10 || c == '-' || c == '_' || c == '.' && i > 0 && i < len(text)-1
+		if plain && !(reserved && i == 0) {
+			dst = append(dst, c)
+		} else {
+			dst = fmt.Appendf(dst, "%%%02X", c)
+		}
+	}
+	return dst
+}
+
+// flush writes the partitions that hold at least so many bytes.
+func (p *partitioner) flush(ctx context.Context, least int64) error {
+	for _, part := range p.partitions {
+		if part.columns == nil || part.held < least {
+			continue
+		}
+		if err := p.writeOne(ctx, part); err != nil {
+			return err
+		}
+		p.held -= part.held
+		part.columns, part.held = nil, 0
+		part.files++
+	}
+	return nil
+}
+
+func (p *partitioner) writeOne(ctx context.Context, part *partition) error {
+	vectors := make([]*vec.Vector, len(part.columns))
+	for i, column := range part.columns {
+		vectors[i] = &column.Vector
+	}
+	rec := vec.ToRecord(memory.DefaultAllocator, p.schema, vectors, vectors[0].Len)
+	defer rec.Release()
+	records, err := array.NewRecordReader(p.schema, []arrow.Record{rec})
+	if err != nil {
+		return err
+	}
+	defer records.Release()
+	folder := filepath.Join(p.root, part.folder)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	defer syncFolder(folder)
+	extension := strings.NewReplacer("json", "jsonl", "table", "txt").Replace(string(p.format))
+	name := filepath.Join(folder, fmt.Sprintf("part-%05d.%s", part.files, extension))
+	return createFile(name, func(f *os.File) error { return p.write(ctx, f, records) })
+}

@@ -1,0 +1,152 @@
+package files
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// stdinPath stands for standard input.
+const stdinPath = "-"
+
+// expand returns the files that the paths name: in the order given, and those
+// of a folder or pattern sorted by name.
+func expand(paths []string, warn func(string)) (names []string, err error) {
+	if len(paths) == 0 {
+		return nil, fault.Input("no input is named")
+	}
+	for _, path := range paths {
+		if path == stdinPath {
+			if slices.Contains(names, stdinPath) {
+				return nil, fault.Input("standard input is named twice")
+			}
+			names = append(names, path)
+			continue
+		}
+		w := walker{warn: warn}
+		if err := w.expand(path); err != nil {
+			return nil, fault.Input("%w", err)
+		}
+		if len(w.found) == 0 {
+			return nil, fault.Input("%s: no data file is found there", path)
+		}
+		slices.Sort(w.found)
+		names = append(names, slices.Compact(w.found)...)
+	}
+	return names, nil
+}
+
+type walker struct {
+	warn  func(string)
+	found []string
+}
+
+// expand takes a path as a pattern only if nothing has that very name.
+func (w *walker) expand(path string) error {
+	if strings.Contains(path, "://") {
+		if _, err := os.Lstat(path); err != nil {
+			return errors.New(path + ": only local files can be read; pipe a download to standard input")
+		}
+	}
+	err := w.add(path, nil)
+	if !errors.Is(err, fs.ErrNotExist) || !strings.ContainsAny(path, "*?[{") {
+		return err
+	}
+	base, pattern := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(path)))
+	matches, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithFailOnIOErrors())
+	if err != nil {
+		return &fs.PathError{Op: "match", Path: path, Err: err}
+	}
+	wantsHidden := slices.ContainsFunc(strings.Split(pattern, "/"), isHidden)
+	for _, match := range matches {
+		if wantsHidden || match == "." || !slices.ContainsFunc(strings.Split(match, "/"), isHidden) {
+			if err := w.add(filepath.Join(base, match), nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// isHidden covers _SUCCESS, _temporary, checksum files and unfinished output.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+}
+
+// add follows links, so it is given the folders above path to notice a loop.
+func (w *walker) add(path string, above []fs.FileInfo) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case !info.IsDir() && len(above) > 0 && (!info.Mode().IsRegular() || !mayHoldData(path)):
+		w.warn(path + ": skipped, because it is not named like a data file")
+		return nil
+	case !info.IsDir():
+		w.found = append(w.found, cleanName(path))
+		return nil
+	case slices.ContainsFunc(above, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }):
+		return errors.New(path + ": a link leads back to a folder above it")
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if err == nil && !isHidden(entry.Name()) {
+			err = w.add(filepath.Join(path, entry.Name()), append(above, info))
+		}
+	}
+	return err
+}
+
+// cleanName keeps a file that is called "-" apart from standard input.
+func cleanName(path string) string {
+	if path == stdinPath {
+		return "." + string(filepath.Separator) + path
+	}
+	return path
+}
+
+// mayHoldData keeps a README or a script in a folder from being read as CSV.
+func mayHoldData(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	_, known := formatOfExtension[filepath.Ext(name)]
+	return !strings.HasPrefix(name, "readme") && !strings.HasPrefix(name, "license") &&
+		(known || slices.Contains([]string{"", ".gz", ".zst", ".zstd", ".txt", ".psv", ".parq", ".snappy", ".c000"}, filepath.Ext(name)))
+}
+
+// hiveNull is the folder name for a null.
+const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+
+// A label is a key=value folder on a file's path. A nil value is null.
+type label struct {
+	key   string
+	value []byte
+}
+
+func labelsOf(path string) (labels []label) {
+	unescape := func(s string) string {
+		if plain, err := url.PathUnescape(s); err == nil {
+			return plain
+		}
+		return s
+	}
+	for folder := range strings.SplitSeq(filepath.ToSlash(filepath.Dir(path)), "/") {
+		key, value, ok := strings.Cut(folder, "=")
+		if !ok || key == "" {
+			continue
+		}
+		l := label{key: unescape(key)}
+		if value != hiveNull && value != "NULL" { // the second is DuckDB's
+			l.value = append([]byte{}, unescape(value)...)
+		}
+		labels = append(slices.DeleteFunc(labels, func(outer label) bool { return outer.key == l.key }), l)
+	}
+	return labels
+}

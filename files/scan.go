@@ -1,0 +1,221 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/internal/source"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A table is a Dataset as a source.Source.
+type table struct{ *Dataset }
+
+func (t table) Open(ctx context.Context, req source.Request) (source.Scan, error) {
+	idle := int64(16<<20) * int64(max(req.Threads, 1))
+	if req.MemoryLimit > 0 {
+		idle = min(idle, req.MemoryLimit/16)
+	}
+	return t.openScan(ctx, req, int(idle))
+}
+
+// A scan numbers the splits of the files that the bounds do not rule out.
+type scan struct {
+	dataset *Dataset
+	columns []int
+	fields  []arrow.Field
+	pool    *batch.Pool
+	parts   []*fileScan
+	splits  int
+}
+
+type fileScan struct {
+	source.Scan
+	file   *file
+	number int // of the file in the dataset
+	first  int // split
+	// unfinished counts splits, so that a file's dictionaries and buffers go
+	// with its last and not at the end of the query.
+	unfinished atomic.Int64
+	close      func() error
+}
+
+// openScan keeps up to idle bytes of released batches for reuse.
+func (d *Dataset) openScan(ctx context.Context, req source.Request, idle int) (source.Scan, error) {
+	if req.Allocator == nil {
+		req.Allocator = memory.DefaultAllocator
+	}
+	d.Retain()
+	s := &scan{dataset: d, columns: req.Columns, fields: batch.Select(d.schema, req.Columns), pool: batch.NewPool(req.Allocator, idle)}
+	conditions := make([]batch.Condition, len(req.Bounds))
+	for i, bound := range req.Bounds {
+		conditions[i] = batch.NewCondition(bound)
+	}
+	// Files that are read in order parse ahead, with the threads that other files leave.
+	common := batch.Request{Memory: s.pool, Threads: (req.Threads + len(d.files) - 1) / len(d.files), MemoryLimit: req.MemoryLimit}
+	for i, f := range d.files {
+		if err := s.add(ctx, i, common, conditions); err != nil {
+			return nil, errors.Join(f.blame(err), s.Close())
+		}
+	}
+	for _, column := range req.Columns {
+		for _, note := range d.columnNotes(column) {
+			if note.Warning {
+				d.config.warn(fmt.Sprintf("column %q %s", note.Column, note.Text))
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *scan) add(ctx context.Context, number int, req batch.Request, conditions []batch.Condition) error {
+	d := s.dataset
+	f := d.files[number]
+	for _, c := range conditions {
+		if own := f.columns[c.Column]; own >= 0 {
+			c.Column = own
+			req.Conditions = append(req.Conditions, c)
+		} else if value := d.constant(c.Column, number); c.Excludes(batch.Summary{NoNulls: value != nil, OnlyNulls: value == nil, Range: value}) {
+			d.bytesRead.Add(max(f.size, 0))
+			return nil
+		}
+	}
+	for _, column := range s.columns {
+		if f.columns[column] >= 0 {
+			req.Columns = append(req.Columns, f.columns[column])
+		}
+	}
+	inner, err := f.Open(ctx, req)
+	if err != nil {
+		return err
+	}
+	if inner.Splits() == 0 {
+		d.bytesRead.Add(max(f.size, 0))
+		return inner.Close()
+	}
+	part := &fileScan{Scan: inner, file: f, number: number, first: s.splits, close: sync.OnceValue(inner.Close)}
+	part.unfinished.Store(int64(inner.Splits()))
+	s.parts, s.splits = append(s.parts, part), s.splits+inner.Splits()
+	return nil
+}
+
+// constant returns the one value of a column that a file does not store, or nil for null.
+func (d *Dataset) constant(column, file int) *vec.Vector {
+	labels := d.labels[column]
+	if labels == nil || labels.IsNull(file) {
+		return nil
+	}
+	return new(vec.Buffer).Take(labels, []int32{int32(file)})
+}
+
+func (s *scan) Splits() int { return s.splits }
+
+func (s *scan) Split(ctx context.Context, i int) (_ source.Split, err error) {
+	defer catch(&err)
+	part := s.parts[sort.Search(len(s.parts), func(k int) bool { return s.parts[k].first > i })-1]
+	inner, err := part.Split(ctx, i-part.first)
+	if err != nil {
+		return nil, part.file.blame(err)
+	}
+	return &split{fileScan: part, scan: s, inner: inner, dictionaries: make([]arrow.Array, len(s.columns))}, nil
+}
+
+func (s *scan) Close() (err error) {
+	for _, part := range s.parts {
+		err = errors.Join(err, part.file.blame(part.close()))
+	}
+	s.pool.Close()
+	s.dataset.Release()
+	return err
+}
+
+// A split brings one file's batches to the dataset's columns and types.
+type split struct {
+	*fileScan
+	scan  *scan
+	inner source.Split
+	// dictionaries has the one value of each column from a folder's name.
+	dictionaries []arrow.Array
+}
+
+func (s *split) Next() (rec arrow.Record, err error) {
+	columns := make([]arrow.Array, len(s.scan.columns))
+	defer func() {
+		if err != nil {
+			batch.Release(columns)
+			err = s.file.blame(err)
+		}
+	}()
+	defer catch(&err)
+	own, err := s.inner.Next()
+	if err != nil {
+		return nil, err
+	}
+	stored, rows := own.Columns(), int(own.NumRows())
+	if slices.EqualFunc(stored, s.scan.fields, suits) {
+		return own, nil
+	}
+	defer own.Release()
+	for i, field := range s.scan.fields {
+		switch {
+		case s.file.columns[s.scan.columns[i]] < 0:
+			columns[i], err = s.repeated(i, rows)
+		case suits(stored[0], field):
+			columns[i], stored = stored[0], stored[1:]
+			columns[i].Retain()
+		default:
+			columns[i], err = batch.Convert(s.scan.pool, stored[0], vec.ValueType(field.Type))
+			stored = stored[1:]
+		}
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", field.Name, err)
+		}
+	}
+	return batch.Record(s.scan.fields, columns, rows), nil
+}
+
+func suits(column arrow.Array, field arrow.Field) bool {
+	return column.DataType() == field.Type || arrow.TypeEqual(vec.ValueType(column.DataType()), vec.ValueType(field.Type))
+}
+
+// repeated returns column i, which the file does not store.
+func (s *split) repeated(i, rows int) (arrow.Array, error) {
+	pool := s.scan.pool
+	if s.dictionaries[i] == nil {
+		value := s.scan.dataset.constant(s.scan.columns[i], s.number)
+		if value == nil {
+			return batch.Nulls(pool, s.scan.fields[i].Type, rows)
+		}
+		s.dictionaries[i] = vec.ToArrow(pool, value)
+	}
+	zeros := memory.NewResizableBuffer(pool)
+	defer zeros.Release()
+	zeros.Resize(4 * rows)
+	clear(zeros.Bytes())
+	typ := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: s.scan.fields[i].Type}
+	data := array.NewDataWithDictionary(typ, rows, []*memory.Buffer{nil, zeros}, 0, 0, s.dictionaries[i].Data().(*array.Data))
+	defer data.Release()
+	return array.MakeFromData(data), nil
+}
+
+func (s *split) Close() error {
+	batch.Release(s.dictionaries)
+	err := s.inner.Close()
+	if !s.file.isStreamed() {
+		s.file.progress.Add(s.file.size / int64(s.Splits()))
+	}
+	if s.unfinished.Add(-1) == 0 {
+		err = errors.Join(err, s.close())
+	}
+	return s.file.blame(err)
+}

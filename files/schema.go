@@ -1,0 +1,152 @@
+package files
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/files/internal/text"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/render"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A columnKey matches columns across files: the nth with a name to the nth.
+type columnKey struct {
+	name string
+	nth  int
+}
+
+func keysOf(fields []arrow.Field) []columnKey {
+	keys, seen := make([]columnKey, len(fields)), map[string]int{}
+	for i, field := range fields {
+		keys[i] = columnKey{field.Name, seen[field.Name]}
+		seen[field.Name]++
+	}
+	return keys
+}
+
+// unify gives the dataset its schema, and each file its place in it.
+func (d *Dataset) unify() error {
+	var texts []*text.Reader
+	for _, f := range d.files {
+		if f.text != nil {
+			texts = append(texts, f.text)
+		}
+	}
+	text.Settle(texts)
+	fields, err := d.mergeFields()
+	if err != nil {
+		return err
+	}
+	for i := range fields {
+		fields[i].Type = text.Concrete(texts, fields[i].Name, fields[i].Type)
+		if err := d.declare(&fields[i]); err != nil {
+			return err
+		}
+	}
+	for _, r := range texts {
+		r.Adopt(fields)
+	}
+	if fields, err = d.addLabels(fields); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.config.types)) {
+		if !slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == name }) {
+			return fault.Input("a type is given for column %q, which no file has", name)
+		}
+	}
+	d.placeFiles(fields)
+	metadata := d.files[0].Schema().Metadata()
+	d.schema = arrow.NewSchema(fields, &metadata)
+	return nil
+}
+
+func (d *Dataset) mergeFields() (fields []arrow.Field, err error) {
+	index := map[columnKey]int{}
+	var origins []string // the file that each column has its type from
+	for _, f := range d.files {
+		own := f.Schema().Fields()
+		for i, key := range keysOf(own) {
+			at, seen := index[key]
+			if !seen {
+				index[key], fields, origins = len(fields), append(fields, own[i]), append(origins, f.name)
+				continue
+			}
+			wide, ok := batch.Unify(fields[at], own[i])
+			if !ok {
+				return nil, fault.Input("%s: column %q is %s, which conflicts with %s in %s",
+					f.name, key.name, render.TypeName(own[i]), render.TypeName(fields[at]), origins[at])
+			}
+			if !arrow.TypeEqual(wide.Type, fields[at].Type) {
+				origins[at] = f.name
+			}
+			fields[at] = wide
+		}
+	}
+	return fields, nil
+}
+
+// declare applies WithType. Text has the declared type already.
+func (d *Dataset) declare(field *arrow.Field) error {
+	declared := d.config.types[field.Name]
+	if declared == nil {
+		return nil
+	}
+	wanted := *field
+	wanted.Type = declared
+	if wide, ok := batch.Unify(wanted, *field); !ok || !arrow.TypeEqual(wide.Type, declared) {
+		return fault.Input("column %q is stored as %s, which cannot be widened to %s: use CAST in the query",
+			field.Name, render.TypeName(*field), render.TypeName(wanted))
+	}
+	field.Type = declared
+	return nil
+}
+
+// addLabels appends a column for each key of a key=value folder. If the files
+// have a column of that name themselves, it is the one that counts.
+func (d *Dataset) addLabels(fields []arrow.Field) ([]arrow.Field, error) {
+	var keys []string
+	values := map[string][][]byte{}
+	for i, f := range d.files {
+		for _, l := range labelsOf(f.name) {
+			if values[l.key] == nil {
+				keys, values[l.key] = append(keys, l.key), make([][]byte, len(d.files))
+			}
+			values[l.key][i] = l.value
+		}
+	}
+	for _, key := range keys {
+		if slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == key }) {
+			continue
+		}
+		typed, err := text.Labels(values[key], d.config.types[key])
+		if err != nil {
+			return nil, fault.Input("the folders named %s=: %w", key, err)
+		}
+		d.labels[len(fields)] = typed
+		fields = append(fields, arrow.Field{Name: key, Type: typed.Type, Nullable: true})
+	}
+	return fields, nil
+}
+
+// placeFiles also adjusts the fields that some file lacks.
+func (d *Dataset) placeFiles(fields []arrow.Field) {
+	keys := keysOf(fields)
+	for _, f := range d.files {
+		own := map[columnKey]int{}
+		for i, key := range keysOf(f.Schema().Fields()) {
+			own[key] = i
+		}
+		f.columns = make([]int, len(fields))
+		for i, key := range keys {
+			at, found := own[key]
+			if !found {
+				at, fields[i].Nullable, fields[i].Type = -1, true, vec.ValueType(fields[i].Type)
+			}
+			f.columns[i] = at
+		}
+	}
+}

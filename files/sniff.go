@@ -1,0 +1,106 @@
+package files
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/files/internal/parquet"
+	"github.com/sumac/sumac/files/internal/text"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/ipcread"
+)
+
+// A file is one input of a dataset.
+type file struct {
+	*input
+	batch.Part
+	format string
+	text   *text.Reader // the Part again, if it is text
+	// columns has, for each of the dataset's columns, its index here or -1.
+	columns []int
+}
+
+var compressions = map[string]string{"\x1f\x8b": "gzip", "\x28\xb5\x2f\xfd": "zstd", "\x50\x2a\x4d\x18": "zstd"}
+
+// foreignFormats are named in the refusal, instead of being read as text.
+var foreignFormats = map[string]string{
+	"PK\x03\x04":           "a zip archive or an Excel workbook; unpack it, or save it as CSV",
+	"\xd0\xcf\x11\xe0":     "an Excel workbook; save it as CSV",
+	"\xfd7zXZ":             "compressed with xz; pipe it through xz -dc",
+	"BZh91AY&SY":           "compressed with bzip2; pipe it through bzip2 -dc",
+	"\x04\x22\x4d\x18":     "compressed with lz4; pipe it through lz4 -dc",
+	"SQLite for":           "a SQLite database; export the table as CSV",
+	"Obj\x01":              "an Avro file; convert it to Parquet",
+	"FEA1\x00":             "a version 1 Feather file; write it again as version 2",
+	"%PDF-":                "a PDF document",
+	"\x1f\x8b":             "compressed twice",
+	"version https://git-": "a Git LFS pointer; fetch the file",
+}
+
+func lookUpPrefix(table map[string]string, head []byte) string {
+	for magic, value := range table {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return value
+		}
+	}
+	return ""
+}
+
+// open tells the format by the first bytes, and reads what gives the schema.
+func (f *file) open(options text.Options) (err error) {
+	defer catch(&err)
+	head, err := f.head()
+	if f.compression = lookUpPrefix(compressions, head); f.compression != "" {
+		head, err = f.head()
+	}
+	switch {
+	case err != nil:
+		return err
+	case startsBinary(head, parquet.Magic), startsBinary(head, "PARE"):
+		if f.format, err = "Parquet", f.makeSeekable(); err == nil {
+			f.Part, err = parquet.NewReader(f.openAt, f.size)
+		}
+	case startsBinary(head, ipcread.FileMagic):
+		if f.format, err = "Arrow IPC file", f.makeSeekable(); err == nil {
+			f.Part, err = openIPCFile(f.input)
+		}
+	case bytes.HasPrefix(head, []byte("\xff\xff\xff\xff")):
+		f.format = "Arrow IPC stream"
+		f.Part, err = openIPCStream(f.input)
+	case lookUpPrefix(foreignFormats, head) != "":
+		return fault.Input("it is %s", lookUpPrefix(foreignFormats, head))
+	default:
+		return f.openText(options)
+	}
+	return err
+}
+
+// startsBinary tells a format's magic from a CSV header that starts like it.
+func startsBinary(head []byte, magic string) bool {
+	rest, ok := bytes.CutPrefix(head, []byte(magic))
+	return ok && (len(rest) == 0 || bytes.ContainsFunc(rest, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }))
+}
+
+func (f *file) openText(options text.Options) (err error) {
+	in := text.Input{Name: f.name, Size: f.size, Peek: f.peek, Read: f.read}
+	if f.compression != "" {
+		in.Size = -1
+	}
+	if f.text, err = text.NewReader(in, options); err == nil {
+		f.Part, f.format = f.text, f.text.Layout()
+	}
+	return err
+}
+
+func (f *file) close() {
+	if mapped, ok := f.Part.(interface{ unmap() }); ok {
+		mapped.unmap()
+	}
+	f.input.close()
+}
+
+// isStreamed reports whether the input itself counts the bytes that a scan reads.
+func (f *file) isStreamed() bool {
+	return f.text != nil || f.spool == nil && (f.pipe != nil || f.compression != "")
+}

@@ -1,0 +1,120 @@
+package files
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/render"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A csvEncoder writes RFC 4180 with line feeds. A null is an empty cell, and
+// the empty string is "".
+type csvEncoder struct {
+	w                           io.Writer
+	fields                      []arrow.Field
+	delimiter                   byte
+	spreadsheetSafe, onTerminal bool
+	line, text                  []byte
+}
+
+func newCSVEncoder(w io.Writer, schema *arrow.Schema, delimiter byte, spreadsheetSafe, onTerminal bool) (encoder, error) {
+	e := &csvEncoder{w: w, fields: schema.Fields(), delimiter: delimiter, spreadsheetSafe: spreadsheetSafe, onTerminal: onTerminal}
+	for i, field := range e.fields {
+		e.startCell(i)
+		e.appendText([]byte(field.Name))
+	}
+	return e, e.endLine()
+}
+
+func (e *csvEncoder) startCell(i int) {
+	if i > 0 {
+		e.line = append(e.line, e.delimiter)
+	}
+}
+
+func (e *csvEncoder) endLine() error {
+	_, err := e.w.Write(append(e.line, '\n'))
+	e.line = e.line[:0]
+	return err
+}
+
+// appendText also quotes what a reader would trim, or take for another dialect's delimiter.
+func (e *csvEncoder) appendText(text []byte) {
+	if e.spreadsheetSafe && looksLikeFormula(text) {
+		text = append([]byte{'\''}, text...)
+	}
+	if e.onTerminal {
+		text = []byte(render.Safe(string(text)))
+	}
+	if len(text) > 0 && text[0] != ' ' && text[len(text)-1] != ' ' && !bytes.ContainsAny(text, "\",;|\t\r\n") {
+		e.line = append(e.line, text...)
+		return
+	}
+	e.line = append(e.line, '"')
+	for _, c := range text {
+		if e.line = append(e.line, c); c == '"' {
+			e.line = append(e.line, c)
+		}
+	}
+	e.line = append(e.line, '"')
+}
+
+func looksLikeFormula(text []byte) bool {
+	return bytes.IndexAny(bytes.TrimLeft(text, " "), "=+-@\t\r\n＝＋－＠") == 0
+}
+
+func (e *csvEncoder) Write(rec arrow.Record) error {
+	type column struct {
+		isNull func(int) bool
+		cell   render.Cell
+		isText bool // else its spelling needs neither quotes nor guarding
+	}
+	columns := make([]column, len(e.fields))
+	for i, arr := range rec.Columns() {
+		kind := vec.KindOf(arr.DataType())
+		columns[i] = column{render.Nulls(arr), render.Text(e.fields[i], arr), kind == vec.Bytes || !kind.Scalar() && !render.IsNumber(arr.DataType())}
+	}
+	for row := range int(rec.NumRows()) {
+		for i, c := range columns {
+			switch e.startCell(i); {
+			case c.isNull(row):
+				if len(columns) == 1 && !c.isText { // many readers drop a blank line
+					e.line = append(e.line, `""`...)
+				}
+			case c.isText:
+				e.text = c.cell(e.text[:0], row)
+				e.appendText(e.text)
+			default:
+				e.line = c.cell(e.line, row)
+			}
+		}
+		if err := e.endLine(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *csvEncoder) Close() error { return nil }
+
+type jsonEncoder struct {
+	w      io.Writer
+	fields []arrow.Field
+}
+
+func (e jsonEncoder) Write(rec arrow.Record) error {
+	object := render.Object(e.fields, rec.Columns())
+	var line []byte
+	for row := range int(rec.NumRows()) {
+		line = append(object(line[:0], row), '\n')
+		if _, err := e.w.Write(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (jsonEncoder) Close() error { return nil }
