@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"runtime/debug"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/spf13/cobra"
+
+	"github.com/sumac/sumac/agg"
+)
+
+// engineFlags are those of every command that runs queries.
+type engineFlags struct {
+	backend     string
+	threads     int
+	memoryLimit byteSize
+}
+
+func (f *engineFlags) register(cmd *cobra.Command) {
+	f.backend = "auto"
+	choiceFlag(cmd, &f.backend, "backend", "where to aggregate", "auto", "cpu", "gpu")
+	cmd.Flags().IntVar(&f.threads, "threads", 0, "the most threads to use (default: all cores)")
+	cmd.Flags().Var(&f.memoryLimit, "memory-limit",
+		"memory for a query's state, such as 256MiB; 0 for no limit (default: half the container's limit, or the machine's)")
+}
+
+// newEngine also tells Go's collector about the limit, or garbage could double it.
+func (f *engineFlags) newEngine(cmd *cobra.Command, more ...agg.Option) (*agg.Engine, error) {
+	var backend agg.Backend
+	if err := backend.UnmarshalText([]byte(f.backend)); err != nil {
+		return nil, usageError{err}
+	}
+	limit := int64(f.memoryLimit)
+	if !cmd.Flags().Changed("memory-limit") {
+		limit = availableMemory() / 2
+	}
+	if limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
+		const leastHeap = 32 << 20 // below it the collector would do nothing but run
+		debug.SetMemoryLimit(max(limit, limit+limit/8, leastHeap))
+	}
+	engine, err := agg.New(append(more, agg.WithBackend(backend), agg.WithThreads(f.threads), agg.WithMemoryLimit(limit))...)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return engine, nil
+}
+
+// availableMemory is the container's limit or the machine's memory, whichever
+// is less, or 0 if neither is known.
+func availableMemory() (bytes int64) {
+	for _, provider := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
+		if limit, err := provider(); err == nil && int64(limit) > 0 && (bytes == 0 || int64(limit) < bytes) {
+			bytes = int64(limit)
+		}
+	}
+	return bytes
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sumac/sumac/files"
+)
+
+// outputFlags are those of every command that gives a table.
+type outputFlags struct {
+	path, format    string
+	partitionBy     []string
+	spreadsheetSafe bool
+}
+
+func (f *outputFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.path, "output", "o", "", "write to this `file`, in the format of its extension (default: standard output)")
+	choiceFlag(cmd, &f.format, "format", "the output's format (default: a table on a terminal, else CSV)",
+		"table", "csv", "tsv", "json", "arrow", "arrows", "parquet")
+	flags.StringSliceVar(&f.partitionBy, "partition-by", nil, "make -o a folder, with a key=value folder for each value of these `columns`")
+	flags.BoolVar(&f.spreadsheetSafe, "spreadsheet-safe", false, "put ' before CSV text that a spreadsheet would run, such as =1+1")
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// resolve settles the format, and finds what would fail only after the work is done.
+func (f *outputFlags) resolve(stdout io.Writer) error {
+	if f.path == "-" {
+		f.path = ""
+	}
+	switch {
+	case f.format != "":
+	case f.path == "" && isTerminal(stdout):
+		f.format = string(files.Table)
+	case files.FormatOf(f.path) != "":
+		f.format = string(files.FormatOf(f.path))
+	case len(f.partitionBy) > 0:
+		f.format = string(files.Parquet)
+	case f.path == "" || f.path == os.DevNull:
+		f.format = string(files.CSV)
+	default:
+		return usagef("%s does not tell the format: end it in .csv, .tsv, .jsonl, .parquet, .arrow or .arrows, or pass --format", f.path)
+	}
+	switch format := files.Format(f.format); {
+	case f.path == "" && len(f.partitionBy) > 0:
+		return usagef("--partition-by needs a folder to write: pass -o")
+	case f.path == "" && isTerminal(stdout) && (format == files.Arrow || format == files.ArrowStream || format == files.Parquet):
+		return usagef("%s is binary and is not written to a terminal: pass -o, or redirect it", format)
+	case f.spreadsheetSafe && format != files.CSV && format != files.TSV && (format != files.Table || f.path != ""):
+		return usagef("--spreadsheet-safe is for CSV and TSV, not %s", format)
+	}
+	_, err := os.Stat(filepath.Dir(filepath.Clean(f.path)))
+	return err
+}
+
+// forPeople reports whether the output is a table, whose groups should be in order.
+func (f *outputFlags) forPeople() bool { return f.format == string(files.Table) }
+
+func (f *outputFlags) write(ctx context.Context, stdout io.Writer, records array.RecordReader) error {
+	options := []files.WriteOption{files.WithFormat(files.Format(f.format)), files.PartitionBy(f.partitionBy...)}
+	if f.spreadsheetSafe {
+		options = append(options, files.SpreadsheetSafe())
+	}
+	if f.path == "" {
+		return files.Write(ctx, stdout, records, options...)
+	}
+	return files.WriteFile(ctx, f.path, records, options...)
+}
