@@ -120,12 +120,12 @@ func (c *Clock) Instant(local int64, choice Choice) int64 {
 }
 
 // Add moves an instant by an interval, in DuckDB's order: months, days, then
-// elapsed time, and the reverse for a step back in a zone whose offset changes.
+// elapsed time, which comes first for a step back in a zone whose offset changes.
 func (c *Clock) Add(instant, nano int64, v Interval) (int64, int64) {
 	nano += v.Nano
 	elapsed := v.Seconds + nano/Nanos
 	if c.location != nil && min(v.Months, v.Days, v.Seconds) < 0 {
-		return c.addMonths(c.addDays(instant+elapsed, v.Days), v.Months), nano % Nanos
+		instant, elapsed = instant+elapsed, 0
 	}
 	return c.addDays(c.addMonths(instant, v.Months), v.Days) + elapsed, nano % Nanos
 }
