@@ -114,3 +114,9 @@ func signBitsAVX2(marks []uint64, v []uint32)
 
 //go:noescape
 func prefetchAVX2(data []byte, at []uint64)
+
+//go:noescape
+func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
+
+//go:noescape
+func separatorPositionsAVX2(dst []int32, blocks []uint64, pos int) (count int)

@@ -3337,3 +3337,139 @@ loop:
 	CMPQ       BX, DX
 	JLT        loop
 	RET
+
+// func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
+// Requires: AVX, AVX2
+TEXT ·classifyTextAVX2(SB), NOSPLIT, $0-56
+	MOVQ         text_base+24(FP), AX
+	MOVQ         delimiters+48(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0a0a0a0a0a0a0a0a, CX
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x2222222222222222, CX
+	VMOVQ        CX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         blocks_len+8(FP), DX
+
+block:
+	VMOVDQU   (AX), Y3
+	VPCMPEQB  Y0, Y3, Y4
+	VPCMPEQB  Y1, Y3, Y5
+	VPCMPEQB  Y2, Y3, Y3
+	VPOR      Y5, Y4, Y4
+	VPMOVMSKB Y4, BX
+	MOVL      BX, (CX)
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 8(CX)
+	VPMOVMSKB Y3, BX
+	MOVL      BX, 16(CX)
+	VMOVDQU   32(AX), Y3
+	VPCMPEQB  Y0, Y3, Y4
+	VPCMPEQB  Y1, Y3, Y5
+	VPCMPEQB  Y2, Y3, Y3
+	VPOR      Y5, Y4, Y4
+	VPMOVMSKB Y4, BX
+	MOVL      BX, 4(CX)
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 12(CX)
+	VPMOVMSKB Y3, BX
+	MOVL      BX, 20(CX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x18, CX
+	SUBQ      $0x03, DX
+	JGT       block
+	VZEROUPPER
+	RET
+
+// func separatorPositionsAVX2(dst []int32, blocks []uint64, pos int) (count int)
+// Requires: BMI, POPCNT
+TEXT ·separatorPositionsAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst_base+0(FP), AX
+	MOVQ pos+48(FP), CX
+	XORQ DX, DX
+	MOVQ blocks_base+24(FP), BX
+	MOVQ blocks_len+32(FP), SI
+
+block:
+	MOVQ    (BX), DI
+	POPCNTQ DI, R8
+	LEAQ    (AX)(DX*4), R9
+	ADDQ    R8, DX
+
+sixteen:
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, (R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 4(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 8(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 12(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 16(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 20(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 24(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 28(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 32(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 36(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 40(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 44(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 48(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 52(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 56(R9)
+	TZCNTQ DI, R8
+	BLSRQ  DI, DI
+	ADDQ   CX, R8
+	MOVL   R8, 60(R9)
+	ADDQ   $0x40, R9
+	TESTQ  DI, DI
+	JNE    sixteen
+	ADDQ   $0x40, CX
+	ADDQ   $0x18, BX
+	SUBQ   $0x03, SI
+	JGT    block
+	MOVQ   DX, count+56(FP)
+	RET

@@ -37,3 +37,5 @@ func packInt32AVX2(*int64, []uint64, []int32) (distances uint64)      { absent()
 func packInt64AVX2(*int64, []uint64, []int64) (distances uint64)      { absent(); return }
 func packText1AVX2([][]uint64, []byte, []int32)                       { absent() }
 func packText2AVX2([][]uint64, []byte, []int32)                       { absent() }
+func classifyTextAVX2([]uint64, []byte, uint64)                       { absent() }
+func separatorPositionsAVX2([]int32, []uint64, int) (count int)       { absent(); return }

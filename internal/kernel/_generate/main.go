@@ -21,6 +21,7 @@ func main() {
 	splits()
 	packs()
 	lookups()
+	texts()
 	Generate()
 }
 
