@@ -52,7 +52,9 @@ func newLeaf(e *element) *leaf {
 	default:
 		unsupported("column %q: Parquet type %d", e.Name, l.physical)
 	}
-	l.width = l.storedWidth
+	if l.width = l.storedWidth; l.physical == format.Int96 {
+		l.width = 8
+	}
 	logical := e.LogicalType.Value
 	if logical == nil && e.ConvertedType.Valid {
 		logical = fromConverted(e)

@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+
+	"github.com/sumac/sumac/internal/kernel"
 )
+
+const blockBytes = kernel.TextBlockBytes
 
 // A csvFormat is a dialect and the layout of a table in it.
 //
@@ -122,8 +126,8 @@ type quoteTracker struct {
 }
 
 // outside returns the bytes of the block at data[0] that are not inside quotes.
-func (q *quoteTracker) outside(b *block, data []byte) uint64 {
-	inside := b.quotes
+func (q *quoteTracker) outside(b *kernel.TextBlock, data []byte) uint64 {
+	inside := b.Quotes
 	inside ^= inside << 1
 	inside ^= inside << 2
 	inside ^= inside << 4
@@ -131,8 +135,8 @@ func (q *quoteTracker) outside(b *block, data []byte) uint64 {
 	inside ^= inside << 16
 	inside ^= inside << 32
 	inside ^= q.inside
-	boundaries, closing := b.separators|b.quotes, b.quotes&^inside
-	q.irregular = q.irregular || b.quotes&inside&^(boundaries<<1|q.afterBoundary) != 0
+	boundaries, closing := b.Separators|b.Quotes, b.Quotes&^inside
+	q.irregular = q.irregular || b.Quotes&inside&^(boundaries<<1|q.afterBoundary) != 0
 	for stray := (closing<<1 | q.afterClosing) &^ boundaries; stray != 0; stray &= stray - 1 {
 		at := bits.TrailingZeros64(stray)
 		q.irregular = q.irregular || at < len(data) && !bytes.HasPrefix(data[at:], []byte("\r\n"))
@@ -143,15 +147,15 @@ func (q *quoteTracker) outside(b *block, data []byte) uint64 {
 
 // blocks calls visit with the classified blocks of data, some at a time, and the
 // position of the first. Bits past the end of data are clear.
-func (f *csvFormat) blocks(data []byte, visit func(blocks []block, pos int)) {
-	var window [64]block
+func (f *csvFormat) blocks(data []byte, visit func(blocks []kernel.TextBlock, pos int)) {
+	var window [64]kernel.TextBlock
 	for pos := 0; pos < len(data); pos += len(window) * blockBytes {
 		size := min(len(data)-pos, len(window)*blockBytes)
 		blocks := window[:(size+blockBytes-1)/blockBytes]
-		classify(blocks, data[pos:pos+len(blocks)*blockBytes:cap(data)], f.delimiter)
+		kernel.ClassifyText(blocks, data[pos:pos+len(blocks)*blockBytes:cap(data)], f.delimiter)
 		if tail := size % blockBytes; tail != 0 {
 			last, keep := &blocks[len(blocks)-1], uint64(1)<<tail-1
-			*last = block{last.separators & keep, last.lineFeeds & keep, last.quotes & keep}
+			last.Separators, last.LineFeeds, last.Quotes = last.Separators&keep, last.LineFeeds&keep, last.Quotes&keep
 		}
 		visit(blocks, pos)
 	}
@@ -165,9 +169,9 @@ func (f *csvFormat) wholeRecords(data []byte) (end int) {
 		return bytes.LastIndexByte(data, '\n') + 1
 	}
 	quotes := quoteTracker{afterBoundary: 1}
-	f.blocks(data, func(blocks []block, pos int) {
+	f.blocks(data, func(blocks []kernel.TextBlock, pos int) {
 		for i := range blocks {
-			if feeds := blocks[i].lineFeeds & quotes.outside(&blocks[i], data[pos:]); feeds != 0 {
+			if feeds := blocks[i].LineFeeds & quotes.outside(&blocks[i], data[pos:]); feeds != 0 {
 				end = pos + bits.Len64(feeds)
 			}
 			pos += blockBytes
@@ -192,17 +196,17 @@ func (f *csvFormat) wholeRecords(data []byte) (end int) {
 // form, which leaves the chunk to splitRecord.
 func (f *csvFormat) separators(ends []int32, data []byte) (_ []int32, rows int, ok bool) {
 	quotes, isQuoted := quoteTracker{afterBoundary: 1}, f.isQuoted(data)
-	f.blocks(data, func(blocks []block, pos int) {
+	f.blocks(data, func(blocks []kernel.TextBlock, pos int) {
 		for i := range blocks {
 			b := &blocks[i]
 			if isQuoted {
 				outside := quotes.outside(b, data[pos+i*blockBytes:])
-				b.separators, b.lineFeeds = b.separators&outside, b.lineFeeds&outside
+				b.Separators, b.LineFeeds = b.Separators&outside, b.LineFeeds&outside
 			}
-			rows += bits.OnesCount64(b.lineFeeds)
+			rows += bits.OnesCount64(b.LineFeeds)
 		}
 		ends = slices.Grow(ends, (len(blocks)+1)*blockBytes)
-		ends = ends[:len(ends)+positions(ends[len(ends):cap(ends)], blocks, pos)]
+		ends = ends[:len(ends)+kernel.SeparatorPositions(ends[len(ends):cap(ends)], blocks, pos)]
 	})
 	return ends, rows, !quotes.irregular && quotes.inside == 0
 }
