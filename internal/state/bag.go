@@ -216,6 +216,7 @@ type reader struct {
 	records                   []record
 	kept, keys, bucket, table []int64
 	counts                    []int
+	parts                     []uint8
 	sizes                     []head
 	entries, merged           []entry
 }

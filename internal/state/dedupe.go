@@ -15,7 +15,7 @@ import (
 // cachedWords is the most words that are given one table. Tests lower it.
 var cachedWords = 1 << 17
 
-const maxPartitionBits = 9
+const maxPartitionBits = 8
 
 // The seed is random, so that no input can be made to collide. It decides only
 // the order of records, which no result depends on.
@@ -92,40 +92,59 @@ func markKeys(seen []uint64, keys []int64, lo int64) {
 // partition copies the open group's records to out, ordered by the top bits of
 // their hashes, and returns where each partition ends.
 func (r *reader) partition(out []int64, used int) []int {
-	r.counts = vec.Reach(r.counts[:0], 1<<used)
-	next, shift := r.counts, (64-used)&63
+	var next [1 << maxPartitionBits]int
+	r.parts = vec.Resize(r.parts, r.words)[:0]
 	for _, run := range r.runs {
-		if r.plain() {
-			for _, key := range run {
-				next[hashKey(key)>>shift]++
-			}
-			continue
-		}
-		for size := 0; len(run) > 0; run = run[size:] {
-			size = r.size(run)
-			next[hashWords(run[:size-r.tail])>>shift] += size
-		}
+		r.parts = countParts(&next, r.parts, run, r.layout, 64-used)
 	}
 	start := 0
 	for p, words := range next {
 		next[p], start = start, start+words
 	}
+	parts := r.parts
 	for _, run := range r.runs {
-		if r.plain() {
-			for _, key := range run {
-				at := &next[hashKey(key)>>shift]
-				out[*at] = key
-				*at++
-			}
-			continue
-		}
-		for size := 0; len(run) > 0; run = run[size:] {
-			size = r.size(run)
-			at := &next[hashWords(run[:size-r.tail])>>shift]
-			*at += copy(out[*at:], run[:size])
-		}
+		parts = moveParts(out, &next, parts, run, r.layout)
 	}
-	return next
+	r.counts = append(r.counts[:0], next[:1<<used]...)
+	return r.counts
+}
+
+// countParts appends each record's partition to parts, and adds its words to sizes.
+func countParts(sizes *[1 << maxPartitionBits]int, parts []uint8, run []int64, l layout, shift int) []uint8 {
+	for size := 1 + l.tail; len(run) > 0; run = run[size:] {
+		hash := mix(0, run[0])
+		if !l.keyed {
+			size = l.size(run)
+			for _, word := range run[1 : size-l.tail] {
+				hash = mix(hash, word)
+			}
+		}
+		p := uint8(hash * multiplier >> (shift & 63))
+		sizes[p], parts = sizes[p]+size, append(parts, p)
+	}
+	return parts
+}
+
+// moveParts copies each record to the next place of its partition, and returns
+// the rest of parts.
+func moveParts(out []int64, next *[1 << maxPartitionBits]int, parts []uint8, run []int64, l layout) []uint8 {
+	if l.plain() {
+		for i, p := range parts[:len(run)] {
+			out[next[p]] = run[i]
+			next[p]++
+		}
+		return parts[len(run):]
+	}
+	for ; len(run) > 0; parts = parts[1:] {
+		at, size := next[parts[0]], l.size(run)
+		if size == 2 {
+			out[at], out[at+1] = run[0], run[1]
+		} else {
+			copy(out[at:], run[:size])
+		}
+		next[parts[0]], run = at+size, run[size:]
+	}
+	return parts
 }
 
 // distinct appends the distinct records of runs to out, which has room for all

@@ -13,7 +13,7 @@ import (
 // NaN last, or null if there are none. Load takes them in any order.
 func Distinct(x Arg) Spec {
 	return Spec{Kind: "distinct", Args: []Arg{x}, Stored: arrow.ListOf(x.Type), GroupBytes: 8, New: func(set *Set) Accumulator {
-		d := &distinctValues{newBag(set, x.Type, 0), x.Index}
+		d := &distinctValues{bag: newBag(set, x.Type, 0), arg: x.Index}
 		d.oneZero = true
 		return d
 	}}
@@ -21,14 +21,27 @@ func Distinct(x Arg) Spec {
 
 type distinctValues struct {
 	bag
-	arg int
+	arg   int
+	sieve sieve
 }
 
 func (d *distinctValues) Update(ids []uint32, b *Block) error {
-	d.prune(keepDistinct)
-	d.addBlock(ids, b.Args[d.arg])
+	before := d.words
+	if d.prune(keepDistinct); 2*d.words < before && d.words <= maxSieved {
+		d.sieve.on = true // most rows are repeats, of few enough pairs
+	}
+	if ids, v := d.sieve.pass(d.set.scratch(), ids, b.Args[d.arg]); v.Len > 0 {
+		d.addBlock(ids, v)
+	}
 	return nil
 }
+
+func (d *distinctValues) Reset() {
+	d.bag.Reset()
+	d.sieve.reset()
+}
+
+func (d *distinctValues) Bytes() int64 { return d.bag.Bytes() + d.sieve.bytes() }
 
 func (d *distinctValues) Merge(ids []uint32, from Accumulator, groups []uint32) error {
 	d.absorb(ids, &from.(*distinctValues).bag, groups, keepDistinct)

@@ -211,9 +211,9 @@ func checkSame(t *testing.T, route string, got, want map[uint32]string) {
 
 // shrinkThresholds makes small inputs prune and partition, until restore is called.
 func shrinkThresholds() (restore func()) {
-	slack, cached := pruneSlack, cachedWords
-	pruneSlack, cachedWords = 16, 64
-	return func() { pruneSlack, cachedWords = slack, cached }
+	slack, cached, sieved := pruneSlack, cachedWords, maxSieved
+	pruneSlack, cachedWords, maxSieved = 16, 64, 100
+	return func() { pruneSlack, cachedWords, maxSieved = slack, cached, sieved }
 }
 
 func TestEveryRouteStoresTheSame(t *testing.T) {
