@@ -1,0 +1,151 @@
+package kernel
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+)
+
+// These hold the kernels whose Go loops are not obvious to what they are for.
+
+const lowestUnit, unitBits = -120, 48
+
+func splitter(limbs int) *Splitter {
+	s := &Splitter{Limbs: limbs, Bound: math.Ldexp(1, lowestUnit+unitBits*limbs+1)}
+	for j := range limbs {
+		s.Magic[j] = math.Ldexp(1.5, 52+lowestUnit+unitBits*j)
+	}
+	return s
+}
+
+// fitting returns a whole number of the splitter's units, within its bound.
+func fitting(r *rand.Rand, s *Splitter) float64 {
+	span := unitBits*s.Limbs + 1
+	length := 1 + r.IntN(min(span, 53))
+	return math.Ldexp(float64(int64(r.Uint64())>>(63-length)), lowestUnit+r.IntN(span-length+1))
+}
+
+func anyFloat(r *rand.Rand) float64 {
+	edges := [...]float64{0, 1, math.Inf(1), math.NaN(), math.MaxFloat64, math.SmallestNonzeroFloat64}
+	switch i := r.IntN(60); {
+	case i < len(edges):
+		return math.Copysign(edges[i], r.NormFloat64())
+	case i < 30:
+		return r.NormFloat64()
+	default:
+		return math.Float64frombits(r.Uint64())
+	}
+}
+
+func exactly(x float64) *big.Float { return new(big.Float).SetPrec(5000).SetFloat64(x) }
+
+func TestSplitIsExact(t *testing.T) {
+	const n = 1003
+	r := rand.New(rand.NewPCG(1, 1))
+	for count := 1; count <= MaxLimbs; count++ {
+		s, v, misfits, limbs := splitter(count), make([]float64, n), make([]uint64, (n+63)/64), make([][]int64, count)
+		for j := range limbs {
+			limbs[j] = make([]int64, n)
+		}
+		for i := range v {
+			if v[i] = fitting(r, s); i%3 == 0 {
+				v[i] = anyFloat(r)
+			}
+		}
+		s.Split(limbs, misfits, v)
+		for i, x := range v {
+			fits := math.Abs(x) <= s.Bound && new(big.Float).SetMantExp(exactly(x), -lowestUnit).IsInt()
+			if misfit := misfits[i/64]>>(i%64)&1 != 0; misfit == fits {
+				t.Fatalf("%d limbs: %x is marked a misfit: %v", count, x, misfit)
+			}
+			sum := exactly(0)
+			for j, limb := range limbs {
+				sum.Add(sum, new(big.Float).SetMantExp(new(big.Float).SetInt64(limb[i]), lowestUnit+unitBits*j))
+			}
+			if fits && sum.Cmp(exactly(x)) != 0 {
+				t.Fatalf("%d limbs: the parts of %x add up to %x", count, x, sum)
+			}
+		}
+	}
+}
+
+func TestTwoProductIsExact(t *testing.T) {
+	const n = 1003
+	r := rand.New(rand.NewPCG(2, 1))
+	x, y, product, errs := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
+	for i := range n {
+		x[i], y[i] = math.Ldexp(r.NormFloat64(), r.IntN(800)-400), math.Ldexp(r.NormFloat64(), r.IntN(800)-400)
+	}
+	x[0], y[0], x[n-1], y[n-1] = 1e-200, 1e-200, 1e-200, -1e-200
+	TwoProduct(product, errs, x, y)
+	if !math.IsNaN(errs[0]) || !math.IsNaN(errs[n-1]) {
+		t.Errorf("products that underflow have the errors %v and %v, want NaN", errs[0], errs[n-1])
+	}
+	for i := 1; i < n-1; i++ {
+		got, want := exactly(product[i]), exactly(x[i])
+		if got.Add(got, exactly(errs[i])).Cmp(want.Mul(want, exactly(y[i]))) != 0 {
+			t.Fatalf("%x * %x is not %x + %x", x[i], y[i], product[i], errs[i])
+		}
+	}
+}
+
+func TestFloatKeysKeepTheOrder(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 1))
+	v, keys := make([]float64, 300), make([]int64, 300)
+	for i := range v {
+		v[i] = anyFloat(r)
+	}
+	FloatKeys(keys, v, 0)
+	for i, x := range v {
+		for j, y := range v {
+			want := cmp.Or(cmp.Compare(-y, -x), cmp.Compare(1/x, 1/y)) // NaN last, and -0 before 0
+			if x == x && math.Float64bits(x) != uint64(FloatKey(keys[i])) || cmp.Compare(keys[i], keys[j]) != want {
+				t.Fatalf("%v and %v have the keys %x and %x", x, y, keys[i], keys[j])
+			}
+		}
+	}
+}
+
+func TestPackTextHoldsBytesAndLength(t *testing.T) {
+	const n = 100
+	r := rand.New(rand.NewPCG(4, 1))
+	for width := 1; width <= 2; width++ {
+		offsets, data, words := []int32{0}, []byte{}, [][]uint64{make([]uint64, n), make([]uint64, n)}
+		for range n {
+			for range r.IntN(8 * width) {
+				data = append(data, byte(r.Uint32()))
+			}
+			offsets = append(offsets, int32(len(data)))
+		}
+		if rows := PackText(words[:width], append(data, make([]byte, 16)...), offsets); rows != n {
+			t.Fatalf("packed %d rows of %d", rows, n)
+		}
+		for i := range n {
+			var want [16]byte
+			want[8*width-1] = byte(copy(want[:], data[offsets[i]:offsets[i+1]]))
+			if words[0][i] != binary.LittleEndian.Uint64(want[:]) || words[1][i] != binary.LittleEndian.Uint64(want[8:]) {
+				t.Fatalf("%x is packed as %x, %x", want, words[0][i], words[1][i])
+			}
+		}
+	}
+}
+
+func TestAscending(t *testing.T) {
+	for at := range 40 {
+		for _, bad := range []int32{-1, math.MinInt32, math.MaxInt32} {
+			offsets := make([]int32, 41)
+			for i := range offsets {
+				offsets[i] = int32(i / 2)
+			}
+			if !Ascending(offsets) {
+				t.Fatalf("%v is refused", offsets)
+			}
+			if offsets[at] = bad; Ascending(offsets) {
+				t.Fatalf("%v is accepted", offsets)
+			}
+		}
+	}
+}

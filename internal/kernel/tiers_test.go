@@ -1,0 +1,220 @@
+//go:build unix
+
+package kernel
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/bits"
+	"runtime/debug"
+	"testing"
+)
+
+// A call runs a kernel on n rows of the yard's memory, and returns its results.
+type call func(y *yard, n int) any
+
+func (y *yard) int32() int32 { return int32(y.int64() >> (32 * y.IntN(2))) }
+
+func (y *yard) int64() int64 {
+	edges := [...]int64{0, -1, math.MinInt64, math.MaxInt64, math.MinInt32, math.MaxInt32}
+	if i := y.IntN(200); i < len(edges) {
+		return edges[i]
+	}
+	return int64(y.Uint64()) >> y.IntN(64)
+}
+
+func (y *yard) float64() float64 { return anyFloat(y.Rand) }
+
+func (y *yard) below(n int) func() uint32 { return func() uint32 { return uint32(y.IntN(n)) } }
+
+// rarely gives usual values, and in half of all runs about one odd one in n.
+func rarely[T any](y *yard, n int, usual, odd func() T) func() T {
+	never := y.IntN(2) == 0
+	return func() T {
+		if never || y.IntN(n+1) > 0 {
+			return usual()
+		}
+		return odd()
+	}
+}
+
+func (y *yard) idTable(n int) []uint32 {
+	return plant(y, 61, rarely(y, n, func() uint32 { return 1 + y.Uint32()>>2 }, y.below(1)))
+}
+
+func (y *yard) field() *Field { return &Field{y.int64(), y.Uint64N(64), y.Uint64() * y.Uint64N(2)} }
+
+func (y *yard) offsets(n, longest int) []int32 {
+	at := int32(y.IntN(5))
+	return plant(y, n+1, func() int32 { at += int32(y.IntN(longest + 1)); return at })
+}
+
+func (y *yard) splittable(s *Splitter, n int) []float64 {
+	return plant(y, n, rarely(y, n, func() float64 { return fitting(y.Rand, s) }, y.float64))
+}
+
+// oneNaN hides the payloads of NaNs, which the tiers need not agree on.
+func oneNaN(columns ...[]float64) any {
+	for _, v := range columns {
+		for i := range v {
+			if math.IsNaN(v[i]) {
+				v[i] = math.NaN()
+			}
+		}
+	}
+	return nil
+}
+
+// calls has every exported function that reaches assembly.
+var calls = map[string]call{
+	"RangeInt32": func(y *yard, n int) any { return fmt.Sprint(RangeInt32(plant(y, n, y.int32))) },
+	"RangeInt64": func(y *yard, n int) any { return fmt.Sprint(RangeInt64(plant(y, n, y.int64))) },
+	"SumInt32":   func(y *yard, n int) any { return SumInt32(plant(y, n, y.int32)) },
+	"SumInt64":   func(y *yard, n int) any { return SumInt64(plant(y, n, y.int64)) },
+	"LengthRange": func(y *yard, n int) any {
+		offsets := y.offsets(n, 1000)
+		if y.IntN(2) == 0 {
+			offsets[y.IntN(n+1)] = y.int32()
+		}
+		return fmt.Sprint(LengthRange(offsets))
+	},
+	"FloatKeys": func(y *yard, n int) any {
+		FloatKeys(plant[int64](y, n, nil), plant(y, n, y.float64), -y.Int64N(2))
+		return nil
+	},
+	"LeastFloatKey": func(y *yard, n int) any { return LeastFloatKey(plant(y, n, y.float64), -y.Int64N(2)) },
+	"WidenInt32":    func(y *yard, n int) any { WidenInt32(plant[int64](y, n, nil), plant(y, n, y.int32)); return nil },
+	"WidenFloat32": func(y *yard, n int) any {
+		wide := plant[float64](y, n, nil)
+		WidenFloat32(wide, plant(y, n, func() float32 { return math.Float32frombits(uint32(y.int32())) }))
+		return oneNaN(wide)
+	},
+	"MultiplyInt32": func(y *yard, n int) any {
+		MultiplyInt32(plant[int64](y, n, nil), plant(y, n, y.int32), plant(y, n, y.int32))
+		return nil
+	},
+	"AddInt64": func(y *yard, n int) any { AddInt64(plant(y, n, y.int64), plant(y, n, y.int64)); return nil },
+	"NarrowInt128": func(y *yard, n int) any {
+		words, spoil := plant(y, 2*n, y.int64), rarely(y, n, func() int64 { return 0 }, func() int64 { return 1 << y.IntN(64) })
+		for i := range n {
+			words[2*i+1] = words[2*i]>>63 ^ spoil()
+		}
+		return NarrowInt128(plant[int64](y, n, nil), words)
+	},
+	"Scatter": func(y *yard, n int) any {
+		width, groups, small := 1<<y.IntN(3), 1+y.IntN(40), func() int64 { return y.int64() >> 14 }
+		stride := width + y.IntN(3)
+		table := plant(y, (groups-1)*stride+width, small)
+		columns := plantColumns(y, width, n, rarely(y, n, small, func() int64 { return 1<<62 - y.Int64N(2)<<63 }))
+		return Scatter(table, stride, plant(y, n, y.below(groups)), columns)
+	},
+	"Split": func(y *yard, n int) any {
+		s := splitter(1 + y.IntN(MaxLimbs))
+		limbs, misfits := plantColumns[int64](y, s.Limbs, n, nil), plant[uint64](y, (n+63)/64, nil)
+		found := s.Split(limbs, misfits, y.splittable(s, n))
+		for i := range n {
+			for _, limb := range limbs {
+				limb[i] *= int64(^misfits[i/64] >> (i % 64) & 1) // a misfit's parts are arbitrary
+			}
+		}
+		return found
+	},
+	"SumSplit": func(y *yard, n int) any {
+		s, sums := splitter(1+y.IntN(MaxSumLimbs)), (*[MaxLimbs]int64)(plant[int64](y, MaxLimbs, nil))
+		fits := s.SumSplit(sums, y.splittable(s, n))
+		if !fits {
+			clear(sums[:])
+		}
+		return fits
+	},
+	"TwoProduct": func(y *yard, n int) any {
+		out := plantColumns[float64](y, 2, n, nil)
+		TwoProduct(out[0], out[1], plant(y, n, y.float64), plant(y, n, y.float64))
+		return oneNaN(out...)
+	},
+	"PackInt32": func(y *yard, n int) any { return y.field().PackInt32(plant(y, n, y.Uint64), plant(y, n, y.int32)) },
+	"PackInt64": func(y *yard, n int) any { return y.field().PackInt64(plant(y, n, y.Uint64), plant(y, n, y.int64)) },
+	"PackText": func(y *yard, n int) any {
+		width := 1 + y.IntN(2)
+		offsets := y.offsets(n, 8*width-1)
+		data := plant(y, int(offsets[n])+16*y.IntN(2), func() byte { return byte(y.Uint32()) })
+		return PackText(plantColumns[uint64](y, width, n, nil), data, offsets)
+	},
+	"Lookup32": func(y *yard, n int) any {
+		return Lookup32(plant[uint32](y, n, nil), y.idTable(n), plant(y, n, func() int32 { return y.Int32N(61) }))
+	},
+	"Lookup64": func(y *yard, n int) any {
+		return Lookup64(plant[uint32](y, n, nil), y.idTable(n), plant(y, n, func() uint64 { return y.Uint64N(61) }))
+	},
+	"Candidates": func(y *yard, n int) any {
+		size := 2 << y.IntN(9)
+		slots, hashes, shift := plant(y, size, y.Uint32), plant(y, n, y.Uint64), uint(bits.LeadingZeros64(uint64(size-1)))
+		for _, hash := range hashes[:n/2] {
+			slots[hash>>shift] = uint32(hash) ^ uint32(y.IntN(size))
+		}
+		Candidates(plant[uint32](y, n, nil), slots, hashes, shift)
+		return nil
+	},
+	"Confirm": func(y *yard, n int) any {
+		width, word := 1+y.IntN(3), func() uint64 { return y.Uint64N(2) << (63 * y.IntN(2)) }
+		Confirm(plant(y, n, y.below(9)), plant(y, 9*width, word), plantColumns(y, width, n, word))
+		return nil
+	},
+	"SignBits": func(y *yard, n int) any {
+		SignBits(plant[uint64](y, (n+63)/64, nil), plant(y, n, y.Uint32))
+		return nil
+	},
+	"Prefetch": func(y *yard, n int) any { Prefetch(plant[byte](y, 9, nil), plant(y, n, y.Uint64)); return nil },
+}
+
+func TestAssemblyMatchesGo(t *testing.T) {
+	if !Vector() {
+		t.Skip("this build or processor runs no assembly")
+	}
+	lengths := []int{255, 256, 257, 1023, 2047, 2048}
+	for n := range 5*step + 2 {
+		lengths = append(lengths, n)
+	}
+	for name, run := range calls {
+		t.Run(name, func(t *testing.T) {
+			defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+			y := newYard(t)
+			for _, n := range lengths {
+				for place := range 18 {
+					compareTiers(t, y, run, n, place/2, place%2 == 0)
+				}
+			}
+		})
+	}
+}
+
+func compareTiers(t *testing.T, y *yard, run call, n, gap int, atEnd bool) {
+	where := fmt.Sprintf("%d rows, %d from the fence (at the end: %v)", n, gap, atEnd)
+	defer func() {
+		if r := recover(); r != nil {
+			t.Fatalf("%s: %v", where, r)
+		}
+	}()
+	outcome := func() (any, []byte) {
+		y.reset(uint64(n<<8|gap), gap, atEnd)
+		return run(y, n), y.memory()
+	}
+	got, gotMemory := outcome()
+	defer Portable()()
+	want, wantMemory := outcome()
+	if got != want {
+		t.Fatalf("%s: the assembly returns %v, and Go %v", where, got, want)
+	}
+	if !bytes.Equal(gotMemory, wantMemory) {
+		t.Fatalf("%s: the assembly and Go leave different memory", where)
+	}
+}
+
+func TestEveryKernelIsCompared(t *testing.T) {
+	for _, name := range kernelsInSource(t) {
+		if calls[name] == nil {
+			t.Errorf("%s reaches assembly, so it needs an entry in calls", name)
+		}
+	}
+}
