@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/backend"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/store"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -20,7 +21,7 @@ func New() backend.Backend { return processor{} }
 type processor struct{}
 
 func (processor) Start(job *backend.Job) (backend.Worker, error) {
-	return &worker{job: job, table: job.Store.NewTable(), reviewAt: firstReview}, nil
+	return &worker{job: job, table: job.Store.NewTable(), reviewAt: tuning.Size(firstReview)}, nil
 }
 
 type worker struct {
@@ -38,7 +39,7 @@ func (w *worker) Add(keys []*vec.Vector, b *state.Block) error {
 		return w.shuffler.Add(keys, b)
 	}
 	if w.table.Groups() == 0 { // a stream's result may have emptied it
-		w.rows, w.reviewAt = 0, firstReview
+		w.rows, w.reviewAt = 0, tuning.Size(firstReview)
 	}
 	if err := w.table.Add(keys, b); err != nil {
 		return err

@@ -1,10 +1,13 @@
 package cpu
 
-import "math"
+import (
+	"math"
+
+	"github.com/sumac/sumac/internal/tuning"
+)
 
 // firstReview is the number of groups below which a private table always wins.
-// It is a variable so that tests reach the shuffle with small inputs.
-var firstReview = 1 << 15
+const firstReview = 1 << 15
 
 const (
 	// maxPrivateGroups bounds what all workers' tables may grow to together
@@ -29,7 +32,7 @@ func shuffles(g growth) bool {
 		return false // sorted or skewed keys repeat while they are in cache
 	}
 	distinct := estimateDistinct(float64(g.rows), float64(g.groups))
-	if distinct*float64(g.threads) > maxPrivateGroups {
+	if distinct*float64(g.threads) > float64(tuning.Size(maxPrivateGroups)) {
 		return true
 	}
 	return g.threads > 1 && g.total >= 0 && float64(g.total)/float64(g.threads) < minRepeats*distinct

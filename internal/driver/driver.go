@@ -20,6 +20,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
+	"github.com/sumac/sumac/internal/tuning"
 )
 
 // An Env is what one query runs with.
@@ -97,7 +98,7 @@ func (env *Env) threadsFor(rows, cells int64) int {
 	if rows < 0 {
 		return env.Threads
 	}
-	return int(min(int64(env.Threads), rows*cells/cellsPerThread+1))
+	return int(min(int64(env.Threads), rows*cells/int64(tuning.Size(cellsPerThread))+1))
 }
 
 func typesOf(exprs []expr.Expr) []arrow.DataType {

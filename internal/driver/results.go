@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/order"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -129,7 +130,7 @@ func newCollector(mem memory.Allocator, p *plan.Plan) *collector {
 
 func (c *collector) Add(columns []*vec.Vector) error {
 	c.open.Append(columns)
-	if c.open.Vectors[0].Len >= batchRows || c.open.Used() >= batchBytes {
+	if c.open.Vectors[0].Len >= tuning.Size(batchRows) || c.open.Used() >= batchBytes {
 		return c.Finish()
 	}
 	return nil
@@ -154,9 +155,9 @@ type sortedOutput struct {
 }
 
 func (o *sortedOutput) Next() (arrow.Record, error) {
-	most := batchRows
+	most := tuning.Size(batchRows)
 	if o.wanted >= 0 {
-		most = int(min(o.wanted, batchRows))
+		most = int(min(o.wanted, int64(most)))
 	}
 	columns, rows := o.merger.Next(most)
 	if rows == 0 {

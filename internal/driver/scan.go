@@ -13,6 +13,7 @@ import (
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -149,7 +150,7 @@ func (s *scan) advance(ctx context.Context, c *cursor) (morsel, error) {
 		}
 	}
 	m := c.rest
-	m.hi = min(m.hi, m.lo+blocksPerMorsel*s.blockRows)
+	m.hi = min(m.hi, m.lo+tuning.Size(blocksPerMorsel)*s.blockRows)
 	c.rest.lo, c.rest.position = m.hi, m.position+state.Position(m.hi-m.lo)
 	m.record.Retain()
 	return m, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -187,7 +188,7 @@ func (g *packedGrouper) widenField(c *column, half int, old []field) field {
 	least := 0
 	if g.table.width > 0 {
 		least = f.bits + 1
-		if g.table.directBits < 0 && g.Len() > manyGroups {
+		if g.table.directBits < 0 && g.Len() > tuning.Size(manyGroups) {
 			least = f.bits + generously
 		}
 	}
@@ -258,7 +259,7 @@ const keptTextKeys = 1 << 17
 func (g *packedGrouper) Reset() {
 	g.table.reset()
 	for i := range g.columns {
-		if text := g.columns[i].text; text != nil && text.Len() > keptTextKeys {
+		if text := g.columns[i].text; text != nil && text.Len() > tuning.Size(keptTextKeys) {
 			text.Reset()
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -67,9 +68,9 @@ func (s *Sorter) Add(columns []*vec.Vector) error {
 		s.open.AppendRows(columns, s.contenders(columns))
 	}
 	switch rows := int64(s.open.Vectors[0].Len); {
-	case rows >= chunkRows || s.open.Used() >= chunkBytes:
+	case rows >= int64(tuning.Size(chunkRows)) || s.open.Used() >= chunkBytes:
 		s.seal()
-	case s.Limit > 0 && s.Limit < chunkRows && rows >= 2*s.Limit+pruneSlack:
+	case s.Limit > 0 && s.Limit < chunkRows && rows >= 2*s.Limit+int64(tuning.Size(pruneSlack)):
 		s.cutoff = s.sortOpen()
 		s.open.Append(s.cutoff.columns.Vectors)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -64,7 +65,7 @@ func (b *Batches) Schema() *arrow.Schema { return b.schema }
 // cost no goroutines.
 func (b *Batches) Rows() int64 {
 	const aheadRows, aheadBatches = 1 << 14, 16
-	for b.err == nil && b.rows < aheadRows && len(b.held) < aheadBatches {
+	for b.err == nil && b.rows < int64(tuning.Size(aheadRows)) && len(b.held) < aheadBatches {
 		var record arrow.Record
 		if record, b.err = b.more(); b.err == nil {
 			b.held, b.rows = append(b.held, record), b.rows+record.NumRows()

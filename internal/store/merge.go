@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -23,7 +24,7 @@ const smallTableBytes = 128 << 10
 // merge faster in pairs than by partition, which hashes and moves every group.
 func mergesInPairs(tables int, bytes int64) bool {
 	const onePairBytes = 24 << 20
-	return tables <= 1 || bytes <= 2*smallTableBytes || tables == 2 && bytes <= onePairBytes
+	return tables <= 1 || bytes <= int64(tuning.Size(2*smallTableBytes)) || tables == 2 && bytes <= int64(tuning.Size(onePairBytes))
 }
 
 // Visit merges the store and visits its groups, which stay in it. Cancelling
@@ -186,7 +187,7 @@ func (s *Store) mergePartitions(ctx context.Context, threads int, filled []*Tabl
 // can hold many values.
 func visitTable(ctx context.Context, threads int, t *Table, visit Visitor) error {
 	groups := t.Groups()
-	pieces := min(int(t.Bytes()/smallTableBytes)+1, groups)
+	pieces := min(int(t.Bytes())/tuning.Size(smallTableBytes)+1, groups)
 	return parallel.Each(ctx, threads, pieces, func(worker, i int) error {
 		return visitRange(worker, t, i*groups/pieces, (i+1)*groups/pieces, visit)
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -100,7 +101,7 @@ func (sh *Shuffler) Add(keys []*vec.Vector, b *state.Block) error {
 	if len(buffers) > len(keys)+len(b.Args) {
 		copy(vec.Extend[uint64](buffers[len(buffers)-1], b.Len), b.Positions)
 	}
-	if len(sh.parts) >= runRows || sh.staged.Used() >= runBytes {
+	if len(sh.parts) >= tuning.Size(runRows) || sh.staged.Used() >= runBytes {
 		return sh.Flush()
 	}
 	return nil
@@ -141,7 +142,7 @@ func (s *Store) addRun(r *run, sampled []uint64) (due []*run) {
 		s.sample.Assign(make([]uint32, len(sampled)), []*vec.Vector{hashes})
 	}
 	s.runs, s.waiting = append(s.runs, r), s.waiting+int(r.bounds[partitions])
-	if s.waiting >= max(foldRows, foldRepeats*partitions*s.sample.Len()) {
+	if s.waiting >= tuning.Size(max(foldRows, foldRepeats*partitions*s.sample.Len())) {
 		due, s.runs, s.waiting = s.runs, nil, 0
 	}
 	return due
