@@ -1,0 +1,110 @@
+// Command gpu measures sumac's GPU backend against its CPU backend, on data that
+// it makes itself. It fails if any two routes differ by a bit.
+//
+//	go run ./bench/gpu [-rows 1e8] [-only sums,queries,limits,grid,stress] [-chart FILE.svg]
+//
+// At the default size it needs about 24 GB of host and 8 GB of device memory.
+// peers.py, beside it, times torch and pyarrow on the same sums.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/agg"
+)
+
+// A bench is one run of the command.
+type bench struct {
+	out     io.Writer
+	rows    int
+	runs    int // of a query, for its median
+	queries int // in the stress test
+	chart   string
+}
+
+var sections = []struct {
+	name string
+	run  func(*bench, context.Context) error
+}{
+	{"sums", (*bench).sums}, {"queries", (*bench).workloads}, {"limits", (*bench).limits},
+	{"grid", (*bench).grid}, {"stress", (*bench).stress},
+}
+
+func main() {
+	b := bench{out: os.Stdout}
+	rows := flag.Float64("rows", 1e8, "the rows of the largest tables")
+	only := flag.String("only", "", "the sections to run, separated by commas (default all)")
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
+	flag.IntVar(&b.runs, "runs", 21, "the most warm runs for a median")
+	flag.IntVar(&b.queries, "queries", 10_000, "the queries of the stress test")
+	flag.StringVar(&b.chart, "chart", "", "draw the grid in this SVG `file`")
+	flag.Parse()
+	b.rows = int(*rows)
+	if err := profiled(*profile, func() error { return b.run(context.Background(), *only) }); err != nil {
+		fmt.Fprintln(os.Stderr, "gpu:", err)
+		os.Exit(1)
+	}
+}
+
+func profiled(path string, run func() error) error {
+	if path == "" {
+		return run()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	return run()
+}
+
+func (b *bench) run(ctx context.Context, only string) error {
+	if b.rows < 1000 || b.runs < 1 {
+		return fmt.Errorf("it takes at least 1000 rows and one run")
+	}
+	for _, device := range agg.Devices() {
+		fmt.Fprintln(b.out, device)
+	}
+	ran := false
+	for _, section := range sections {
+		if only != "" && !slices.Contains(strings.Split(only, ","), section.name) {
+			continue
+		}
+		if err := section.run(b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", section.name, err)
+		}
+		runtime.GC()
+		ran = true
+	}
+	if !ran {
+		return fmt.Errorf("there is no section %q", only)
+	}
+	return nil
+}
+
+// heading starts a Markdown table.
+func (b *bench) heading(title string, columns ...string) {
+	fmt.Fprintf(b.out, "\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+}
+
+func (b *bench) row(cells ...any) {
+	for _, cell := range cells {
+		if x, ok := cell.(float64); ok {
+			cell = fmt.Sprintf("%.2f", x)
+		}
+		fmt.Fprint(b.out, "| ", cell, " ")
+	}
+	fmt.Fprintln(b.out, "|")
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sumac/sumac/agg"
+)
+
+// sums times each sum on a table of its own, so the first run pays for all that
+// it needs but opening the device.
+func (b *bench) sums(ctx context.Context) error {
+	groups := []int{1, 4, 100, 10_000, 1_000_000}
+	t, data := b.newTimer(ctx), sumData(b.rows, groups...)
+	b.heading(fmt.Sprintf("Sums of %d resident float64 values, in ms", b.rows), "Groups", "First run", "Warm", "With a changing WHERE", "CPU")
+	for _, n := range groups {
+		table, release := t.load(data)
+		filtered := func(run int) string { return sumBy(n, fmt.Sprint("WHERE w > ", run)) }
+		first := t.once(table.Run, agg.GPU, sumBy(n, ""))
+		warm := t.median(table.Run, agg.GPU, always(sumBy(n, "")))
+		t.expect(true)
+		changing := t.median(table.Run, agg.GPU, filtered)
+		t.expect(true)
+		cpu := t.median(table.Run, agg.CPU, always(sumBy(n, "")))
+		t.compare(table.Run, sumBy(n, ""))
+		t.compare(table.Run, filtered(500))
+		if release(); t.err != nil {
+			break
+		}
+		b.row(n, first, warm, changing, cpu)
+	}
+	return t.err
+}
+
+type namedQuery struct{ name, text string }
+
+var groupByQueries = []namedQuery{
+	{"db-benchmark q1", "SELECT id1, sum(v1) FROM t GROUP BY id1"},
+	{"db-benchmark q2", "SELECT id1, id2, sum(v1) FROM t GROUP BY id1, id2"},
+	{"db-benchmark q3", "SELECT id3, sum(v1), avg(v3) FROM t GROUP BY id3"},
+	{"db-benchmark q4", "SELECT id4, avg(v1), avg(v2), avg(v3) FROM t GROUP BY id4"},
+	{"db-benchmark q5", "SELECT id6, sum(v1), sum(v2), sum(v3) FROM t GROUP BY id6"},
+	{"db-benchmark q7", "SELECT id3, max(v1) - min(v2) FROM t GROUP BY id3"},
+}
+
+var pricingSummary = namedQuery{"TPC-H Q1", `
+	SELECT l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice),
+		sum(l_extendedprice * (1 - l_discount)), sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)),
+		avg(l_quantity), avg(l_extendedprice), avg(l_discount), count(*)
+	FROM t WHERE l_shipdate <= DATE '1998-09-02' GROUP BY 1, 2 ORDER BY 1, 2`}
+
+func (b *bench) workloads(ctx context.Context) error {
+	t := b.newTimer(ctx)
+	b.heading(fmt.Sprintf("Queries on a table of %d rows, in ms", b.rows), "Query", "First run", "GPU", "CPU", "CPU / GPU")
+	run := func(data dataset, queries ...namedQuery) {
+		for _, q := range queries {
+			table, release := t.load(data)
+			first := t.once(table.Run, agg.GPU, q.text)
+			gpu := t.median(table.Run, agg.GPU, always(q.text))
+			t.expect(true)
+			cpu := t.median(table.Run, agg.CPU, always(q.text))
+			t.compare(table.Run, q.text)
+			if release(); t.err == nil {
+				b.row(q.name, first, gpu, cpu, cpu/gpu)
+			}
+		}
+	}
+	run(groupByData(b.rows), groupByQueries...)
+	run(lineItems(b.rows), pricingSummary)
+	return t.err
+}
+
+// limits times uploading, and checks tables that the device cannot take whole.
+func (b *bench) limits(ctx context.Context) error {
+	t, data := b.newTimer(ctx), sumData(b.rows, 100)
+	b.heading("Transfers and limits", "Case", "Outcome")
+	var rates []float64
+	for range 7 {
+		table, release := t.load(data, agg.WithBackend(agg.GPU))
+		start := time.Now()
+		if t.err == nil {
+			t.err = table.Pin(ctx, "v")
+		}
+		t.once(table.Run, agg.GPU, sumBy(1, "")) // ends only after the last copy has
+		rates = append(rates, 8e-9*float64(b.rows)/time.Since(start).Seconds())
+		release()
+	}
+	if slices.Sort(rates); t.err == nil {
+		b.row("Upload and sum a float64 column", fmt.Sprintf("%.1f GB/s", rates[len(rates)/2]))
+	}
+	check := func(name string, data dataset, resident bool, options ...agg.Option) {
+		table, release := t.load(data, options...)
+		defer release()
+		t.compare(table.Run, sumBy(100, "WHERE w > 10"))
+		if t.expect(resident); t.err == nil {
+			b.row(name, fmt.Sprintf("equal bits, with %d MB resident", table.ResidentBytes()/1e6))
+		}
+	}
+	check(fmt.Sprintf("A column of %d MB", 3*8*b.rows/1e6), slices.Repeat(data, 3), true)
+	check("A column of twice the budget", data, false, agg.WithDeviceMemoryLimit(4*int64(b.rows)))
+	return t.err
+}
