@@ -145,6 +145,11 @@ func (c *collector) Finish() error {
 	return nil
 }
 
+func (c *collector) Close() {
+	c.batches.Close()
+	c.open.Recycle()
+}
+
 // A sortedOutput merges sorted chunks as it is read.
 type sortedOutput struct {
 	mem     memory.Allocator

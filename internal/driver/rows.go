@@ -125,7 +125,6 @@ func (s *rowStream) evaluate(w rowWorker, m morsel, out *batches) error {
 	if err != nil && s.plan.Limit >= 0 {
 		// Whether the limit is reached before the failing row must not depend on
 		// where blocks begin, so find that very row.
-		w.collector.open.Reset()
 		w.collector.Close()
 		err = w.reader.read(m, 1, collect)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -31,17 +32,18 @@ func (t *arenaTable) len() int { return len(t.hashes) }
 func (t *arenaTable) key(group uint32) []byte { return t.text[t.ends[group+1]:t.ends[group+2]] }
 
 func (t *arenaTable) assign(ids []uint32, v *vec.Vector) {
-	t.block, t.starts = vec.Resize(t.block, len(ids)), vec.Resize(t.starts, len(ids))
+	t.block, t.starts = recycle.Resize(t.block, len(ids)), recycle.Resize(t.starts, len(ids))
 	hashes, offsets, spread := t.block, v.Offsets[:len(ids)+1], spreader
 	for i := range hashes {
 		hashes[i] = tableSeed.hashText(v.Data, int(offsets[i]), int(offsets[i+1])) * spread
 	}
 	t.index.candidates(ids, hashes)
 	vec.Gather(t.starts, t.ends, ids)
-	const batch = 64 // rows whose keys are fetched together, well before they are compared
+	const batch = 16 // rows whose keys are fetched while those before are compared
+	kernel.Prefetch(t.text, t.starts[:min(batch, len(ids))])
 	for lo := 0; lo < len(ids); lo += batch {
 		hi := min(lo+batch, len(ids))
-		kernel.Prefetch(t.text, t.starts[lo:hi])
+		kernel.Prefetch(t.text, t.starts[hi:min(hi+batch, len(ids))])
 		for i := lo; i < hi; i++ {
 			held := t.text[t.starts[i]:t.ends[ids[i]+1]]
 			if ids[i]--; ids[i] == t.null || !bytes.Equal(held, v.Data[offsets[i]:offsets[i+1]]) {
@@ -76,9 +78,9 @@ func (t *arenaTable) findOrAdd(hash uint64, key []byte) uint32 {
 }
 
 func (t *arenaTable) add(hash uint64, key []byte) uint32 {
-	t.text = append(vec.Spare(t.text, len(key)), key...)
-	t.ends = append(vec.Spare(t.ends, 1), uint64(len(t.text)))
-	t.hashes = append(vec.Spare(t.hashes, 1), hash)
+	t.text = append(recycle.Spare(t.text, len(key)), key...)
+	t.ends = append(recycle.Spare(t.ends, 1), uint64(len(t.text)))
+	t.hashes = append(recycle.Spare(t.hashes, 1), hash)
 	if t.len() >= t.index.room {
 		t.index.resize(t.len())
 		t.index.insertAll(0, t.hashes)
@@ -98,6 +100,14 @@ func (t *arenaTable) appendKeys(groups []uint32, out *vec.Buffer) {
 func (t *arenaTable) reset() {
 	t.text, t.ends, t.hashes, t.null = t.text[:0], t.ends[:2], t.hashes[:0], miss
 	clear(t.index.slots)
+}
+
+func (t *arenaTable) release() {
+	recycle.Put(&t.text)
+	recycle.Put(&t.index.slots)
+	for _, words := range []*[]uint64{&t.ends, &t.hashes, &t.block, &t.starts} {
+		recycle.Put(words)
+	}
 }
 
 func (t *arenaTable) bytes() int64 {

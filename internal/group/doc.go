@@ -8,12 +8,14 @@
 //     falls outside.
 //   - Text of up to 15 bytes becomes one or two words with its length in the
 //     last byte. Longer text goes to an arena.
-//   - Beside other keys, text is grouped on its own and its id becomes a field.
+//   - Beside other keys, text is grouped on its own and its id becomes a field,
+//     unless it is short and has many values: then its words do.
 //   - A dictionary's entries are grouped when first used, and remembered by code.
 //
 // If the packed keys are few bits wide they index a table of ids directly.
 // Otherwise they are hashed into an open-addressing index of 4-byte slots, with
 // the keys kept apart in id order. A block is looked up in branch-free passes
 // (hash, load the slot, compare the key), so the cache misses of many rows
-// overlap. Only the rows that missed then probe and insert one at a time.
+// overlap. Only the rows that missed then probe and insert one at a time. A
+// small table skips the passes, with a sparse front of ids that needs no probing.
 package group

@@ -146,6 +146,20 @@ func TestAgreesWithAMap(t *testing.T) {
 	}
 }
 
+func TestTextChangesMode(t *testing.T) {
+	defer func(was int) { maxNumberedText = was }(maxNumberedText)
+	maxNumberedText = 2
+	for seed := range uint64(300) {
+		checkAgainstMap(t, seed, 100)
+	}
+}
+
+func TestLargeTablesAgreeWithAMap(t *testing.T) {
+	for seed := range uint64(12) {
+		checkAgainstMap(t, seed, 8000)
+	}
+}
+
 func TestPortableAgreesWithAMap(t *testing.T) {
 	defer kernel.Portable()()
 	for seed := range uint64(100) {

@@ -20,6 +20,8 @@ type Grouper interface {
 	Reset()
 	// Bytes is the memory held.
 	Bytes() int64
+	// Release gives the memory up for reuse. It is optional, and the last call.
+	Release()
 }
 
 // New returns an empty grouper for keys of the given types.
@@ -27,7 +29,25 @@ func New(types []arrow.DataType) Grouper {
 	if len(types) == 1 && vec.KindOf(types[0]) == vec.Bytes {
 		return new(textGrouper)
 	}
-	return newPackedGrouper(types)
+	columns := make([]column, len(types))
+	for i, t := range types {
+		columns[i] = newColumn(t, numberedText)
+	}
+	return newPackedGrouper(columns)
+}
+
+// copyKeys passes a grouper's keys to an empty one's assign. They are distinct
+// and in order, so they keep their ids.
+func copyKeys(from Grouper, types []arrow.DataType, assign func(ids []uint32, keys []*vec.Vector)) {
+	const rows = 2048
+	keys := vec.NewColumns(types)
+	var ids []uint32
+	for lo := 0; lo < from.Len(); lo += rows {
+		ids = Sequence(ids, lo, min(lo+rows, from.Len()))
+		keys.Reset()
+		from.Keys(ids, keys.Buffers)
+		assign(ids, keys.Vectors)
+	}
 }
 
 // Sequence returns scratch holding the ids lo to hi-1.

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -42,6 +43,18 @@ func hashWords(hashes []uint64, words [][]uint64) {
 	}
 }
 
+// hashRow is hashWords for one row.
+func hashRow(words [][]uint64, row int) uint64 {
+	hash := words[0][row]
+	if len(words) == 1 {
+		return fold(hash^tableSeed[0], tableSeed[1]) * spreader
+	}
+	for _, column := range words[1:] {
+		hash = fold(hash^tableSeed[0], column[row]^tableSeed[1]) * spreader
+	}
+	return hash
+}
+
 // hashText hashes data[from:to].
 func (s seed) hashText(data []byte, from, to int) uint64 {
 	text, load := data[from:to], binary.LittleEndian.Uint64
@@ -61,11 +74,26 @@ func (s seed) hashText(data []byte, from, to int) uint64 {
 	return fold(load(last)^g, load(last[8:])^h)
 }
 
+// hashTexts hashes a flat vector of text. scratch is as long as out.
+func (s seed) hashTexts(out, scratch []uint64, v *vec.Vector) {
+	if _, longest, _ := kernel.LengthRange(v.Offsets); longest > maxInline {
+		for i := range out {
+			out[i] = s.hashText(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
+		}
+		return
+	}
+	packText([][]uint64{out, scratch}, v)
+	for i, high := range scratch[:len(out)] {
+		out[i] = fold(out[i]^s[0], high^s[1])
+	}
+}
+
 // A Hasher hashes keys by value, whatever their encoding, so that all workers
 // send a key to the same partition. Use the top bits. It belongs to one goroutine.
 type Hasher struct {
 	seed    seed
 	column  []uint64
+	high    []uint64
 	lanes   laneScratch
 	entries []entryHashes
 }
@@ -114,9 +142,8 @@ func (h *Hasher) words(out []uint64, v *vec.Vector) {
 	switch v.Kind {
 	case vec.Null:
 	case vec.Bytes:
-		for i := range out {
-			out[i] = h.seed.hashText(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
-		}
+		h.high = vec.Resize(h.high, len(out))
+		h.seed.hashTexts(out, h.high, v)
 	case vec.Int128:
 		halves := vec.Cast[uint64](v.Data)
 		for i := range out {

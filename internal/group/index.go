@@ -6,13 +6,15 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // miss is the id of a row whose group has not been found yet.
 const miss = ^uint32(0)
 
-// An index finds groups by hash, with linear probing. A slot is 0 if empty.
+// An index finds groups by hash, with linear probing from the start of a
+// bucket of a few slots, which are compared at once. A slot is 0 if empty.
 // Otherwise the bits under mask are the group's id plus one, and the bits
 // above are those of its hash, which settle most comparisons without the key.
 type index struct {
@@ -22,30 +24,30 @@ type index struct {
 	room  int  // the groups that fit before it must grow
 }
 
-// indexBits sizes an index for the given groups. A key away from its first
-// slot costs a mispredicted branch, so an index stays as empty as the cache
-// that it fits in can afford.
+// indexBits sizes an index for the given groups. A key outside its first bucket
+// costs a mispredicted branch, so a small index is a quarter full at most. A
+// larger one is half full, because cache misses then cost more.
 func indexBits(groups int) (size, room int) {
-	const maxBits = 31
-	for _, tier := range [...]struct{ from, to, step, sparseness int }{{8, 14, 2, 4}, {15, 18, 1, 3}, {19, 20, 1, 2}, {21, maxBits, 1, 1}} {
-		for size = tier.from; size <= tier.to; size += tier.step {
-			if room = 1 << (size - tier.sparseness); groups < room {
-				return size, room
-			}
-		}
+	const minBits, sparseBits, maxBits = 7, 16, 31
+	if size = max(bits.Len(uint(groups))+2, minBits); size <= sparseBits {
+		size += size & 1 // grow fourfold
+		return size, 1 << (size - 2)
 	}
-	panic(fault.Memory("one table cannot hold more than %d groups", room))
+	if size = max(size-1, sparseBits+1); size > maxBits {
+		panic(fault.Memory("one table cannot hold more than %d groups", groups))
+	}
+	return size, 1 << (size - 1)
 }
 
 // resize empties the index and makes room for more than the given groups.
 func (x *index) resize(groups int) {
 	size, room := indexBits(groups)
-	x.slots = vec.Reach(x.slots[:0], 1<<size)
+	x.slots = recycle.Reach(x.slots[:0], 1<<size)
 	x.mask, x.shift, x.room = 1<<size-1, uint(64-size), room
 }
 
-// candidates sets ids[i] to one more than the id in the first slot of
-// hashes[i], or to 0 if that slot cannot hold the key.
+// candidates sets ids[i] to one more than an id in the first bucket of
+// hashes[i] that may be the key's, or to 0.
 func (x *index) candidates(ids []uint32, hashes []uint64) {
 	kernel.Candidates(ids, x.slots, hashes, x.shift)
 }
@@ -66,7 +68,9 @@ func (x *index) probe(at uint32, hash uint64) (slot, id uint32) {
 	}
 }
 
-func (x *index) first(hash uint64) uint32 { return uint32(hash >> (x.shift & 63)) }
+func (x *index) first(hash uint64) uint32 {
+	return uint32(hash>>(x.shift&63)) &^ (kernel.BucketSlots - 1)
+}
 
 func (x *index) set(slot uint32, hash uint64, id uint32) {
 	x.slots[slot] = uint32(hash)&^x.mask | (id + 1)

@@ -109,3 +109,16 @@ func (l lane) at(i int) int64 {
 	}
 	return int64(l.narrow[i])
 }
+
+// pack puts the lane into a field of words, and reports whether it fits. The
+// words' other bits are cleared, unless keep.
+func (l lane) pack(words []uint64, f field, keep bool) bool {
+	place := kernel.Field{Base: f.base, Shift: uint64(f.shift)}
+	if keep {
+		place.Keep = math.MaxUint64
+	}
+	if l.wide != nil {
+		return place.PackInt64(words, l.wide) <= f.mask()
+	}
+	return place.PackInt32(words, l.narrow) <= f.mask()
+}

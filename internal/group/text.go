@@ -2,8 +2,12 @@ package group
 
 import (
 	"encoding/binary"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -60,20 +64,54 @@ func (g *textGrouper) assignInline(ids []uint32, v *vec.Vector, width int) {
 		t.replace(keys, width, -1)
 	}
 	words := t.columns(v.Len)
-	for i := kernel.PackText(words, v.Data, v.Offsets); i < v.Len; i++ {
-		low, high := inlineWords(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
-		if t.width == 1 {
-			words[0][i] = low | high
-		} else {
-			words[0][i], words[1][i] = low, high
-		}
-	}
-	for i := range v.Valid.Unset(v.Len) {
-		words[0][i] = 0
-		words[t.width-1][i] = nullLength << 56
-	}
+	packText(words, v)
 	t.assign(ids, words)
 }
+
+// packText packs a flat vector of short text into one or two words a row.
+func packText(words [][]uint64, v *vec.Vector) {
+	last := words[len(words)-1]
+	for i := kernel.PackText(words, v.Data, v.Offsets); i < v.Len; i++ {
+		low, high := inlineWords(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
+		last[i], words[0][i] = 0, low
+		last[i] |= high
+	}
+	for i := range v.Valid.Unset(v.Len) {
+		words[0][i], last[i] = 0, nullLength<<56
+	}
+}
+
+// unpackText appends the text that two fields of the given groups hold. For text
+// of one word they are the same field.
+func unpackText(t *wordTable, lowField, highField field, groups []uint32, out *vec.Buffer) {
+	var low, high [unpackRows]uint64
+	for part := range slices.Chunk(groups, unpackRows) {
+		unpack(low[:], 1, t, lowField, part)
+		unpack(high[:], 1, t, highField, part)
+		appendText(low[:len(part)], high[:], out)
+	}
+}
+
+func appendText(low, high []uint64, out *vec.Buffer) {
+	start, at := out.Len, len(out.Data)
+	ends := out.ExtendText(len(low), 16*len(low))[:len(low)]
+	data := out.Data
+	for i, last := range high[:len(low)] {
+		to := (*[16]byte)(data[at:])
+		binary.LittleEndian.PutUint64(to[:], low[i])
+		binary.LittleEndian.PutUint64(to[8:], last)
+		if length := int(last >> 56); length == nullLength {
+			out.SetNull(start + i)
+		} else {
+			at += length
+		}
+		ends[i] = int32(at)
+	}
+	out.Data = data[:at]
+}
+
+// unpackRows is how many keys are fetched, all at once, before they are unpacked.
+const unpackRows = 256
 
 // inlineWords packs data[from:to], of at most maxInline bytes, into two words.
 func inlineWords(data []byte, from, to int) (low, high uint64) {
@@ -89,15 +127,10 @@ func inlineWords(data []byte, from, to int) (low, high uint64) {
 }
 
 func (g *textGrouper) moveToArena(like *vec.Vector) {
-	arena, held := newArenaTable(), vec.NewBuffer(like.Type)
-	var ids []uint32
-	for lo := 0; lo < g.Len(); lo += 1024 {
-		ids = Sequence(ids, lo, min(lo+1024, g.Len()))
-		held.Reset(like.Type)
-		g.appendKeys(ids, held)
-		arena.assign(ids, &held.Vector) // distinct and in order, so they keep their ids
-	}
-	g.arena, g.inline = arena, wordTable{}
+	arena := newArenaTable()
+	copyKeys(g, []arrow.DataType{like.Type}, func(ids []uint32, keys []*vec.Vector) { arena.assign(ids, keys[0]) })
+	g.arena = arena
+	g.inline.release()
 }
 
 func (g *textGrouper) appendKeys(groups []uint32, out *vec.Buffer) {
@@ -105,22 +138,15 @@ func (g *textGrouper) appendKeys(groups []uint32, out *vec.Buffer) {
 		g.arena.appendKeys(groups, out)
 		return
 	}
-	keys, width, start, at := g.inline.keys, g.inline.width, out.Len, len(out.Data)
-	ends := out.ExtendText(len(groups), 16*len(groups))
-	data := out.Data
-	for i, group := range groups {
-		key := keys[(int(group)+1)*width:][:width]
-		last, to := key[width-1], (*[16]byte)(data[at:])
-		binary.LittleEndian.PutUint64(to[:], key[0])
-		binary.LittleEndian.PutUint64(to[8:], last)
-		if length := int(last >> 56); length == nullLength {
-			out.SetNull(start + i)
-		} else {
-			at += length
-		}
-		ends[i] = int32(at)
+	unpackText(&g.inline, field{bits: 64}, field{bits: 64, word: g.inline.width - 1}, groups, out)
+}
+
+func (g *textGrouper) Release() {
+	g.inline.release()
+	recycle.Put(&g.coded.ids)
+	if g.arena != nil {
+		g.arena.release()
 	}
-	out.Data = data[:at]
 }
 
 func (g *textGrouper) Reset() {

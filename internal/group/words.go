@@ -2,6 +2,7 @@ package group
 
 import (
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -16,6 +17,8 @@ type wordTable struct {
 	// slots themselves.
 	directBits int
 	index      index
+	front      front
+	wasLarge   bool // before a reset, and so is likely to be again
 	hashes     []uint64
 	block      [][]uint64
 }
@@ -27,7 +30,7 @@ func (t *wordTable) key(group uint32) []uint64 { return t.keys[(int(group)+1)*t.
 func (t *wordTable) columns(rows int) [][]uint64 {
 	t.block = vec.Reach(t.block, t.width)
 	for w := range t.width {
-		t.block[w] = vec.Resize(t.block[w], rows)
+		t.block[w] = recycle.Resize(t.block[w], rows)
 	}
 	return t.block[:t.width]
 }
@@ -36,11 +39,12 @@ func (t *wordTable) columns(rows int) [][]uint64 {
 // directBits is negative to hash them.
 func (t *wordTable) replace(keys []uint64, width, directBits int) {
 	t.keys, t.width, t.directBits = keys, width, directBits
+	t.front.release()
 	if directBits < 0 {
 		t.rehash()
 		return
 	}
-	t.index.slots = vec.Reach(t.index.slots[:0], 1<<directBits)
+	t.index.slots = recycle.Reach(t.index.slots[:0], 1<<directBits)
 	for g, key := range keys[1:] {
 		t.index.slots[key] = uint32(g + 1)
 	}
@@ -53,7 +57,8 @@ func (t *wordTable) rehash() {
 		return
 	}
 	size := min(batch, t.groups)
-	scratch, columns := make([]uint64, (t.width+1)*size), make([][]uint64, t.width)
+	scratch, columns := recycle.Get[uint64]((t.width+1)*size), make([][]uint64, t.width)
+	defer recycle.Put(&scratch)
 	for lo := 0; lo < t.groups; lo += size {
 		rows := min(size, t.groups-lo)
 		for w := range columns {
@@ -68,16 +73,34 @@ func (t *wordTable) rehash() {
 }
 
 func (t *wordTable) assign(ids []uint32, words [][]uint64) {
+	// An empty table would miss every row, so it first learns the keys of a few.
+	const few = 64
+	if t.groups == 0 && len(ids) > few {
+		t.assign(ids[:few], words)
+	}
 	if t.directBits >= 0 {
 		t.assignDirect(ids, words[0])
 		return
 	}
-	t.hashes = vec.Resize(t.hashes, len(ids))
+	if t.width <= 2 && t.groups <= maxFrontGroups && !t.wasLarge {
+		t.assignFew(ids, words)
+		return
+	}
+	t.hashes = recycle.Resize(t.hashes, len(ids))
 	hashWords(t.hashes, words)
 	t.index.candidates(ids, t.hashes)
 	kernel.Confirm(ids, t.keys, words)
 	for i := range missed(ids) {
 		ids[i] = t.findOrAdd(t.hashes[i], words, i)
+	}
+}
+
+// assignFew looks rows up in the front.
+func (t *wordTable) assignFew(ids []uint32, words [][]uint64) {
+	t.front.cover(t)
+	t.front.Find(ids, t.keys, words)
+	for i := range missed(ids) {
+		ids[i] = t.findOrAdd(hashRow(words, i), words, i)
 	}
 }
 
@@ -90,7 +113,7 @@ func (t *wordTable) assignDirect(ids []uint32, words []uint64) {
 		key := words[i]
 		if slots[key] == 0 {
 			t.groups++
-			t.keys, slots[key] = append(vec.Spare(t.keys, 1), key), uint32(t.groups)
+			t.keys, slots[key] = append(recycle.Spare(t.keys, 1), key), uint32(t.groups)
 		}
 		ids[i] = slots[key] - 1
 	}
@@ -107,7 +130,7 @@ func (t *wordTable) findOrAdd(hash uint64, words [][]uint64, row int) uint32 {
 			return id
 		}
 	}
-	id, t.keys = uint32(t.groups), vec.Spare(t.keys, t.width)
+	id, t.keys = uint32(t.groups), recycle.Spare(t.keys, t.width)
 	for _, column := range words {
 		t.keys = append(t.keys, column[row])
 	}
@@ -119,8 +142,21 @@ func (t *wordTable) findOrAdd(hash uint64, words [][]uint64, row int) uint32 {
 }
 
 func (t *wordTable) reset() {
-	t.groups, t.keys = 0, t.keys[:t.width]
+	t.groups, t.keys, t.wasLarge = 0, t.keys[:t.width], t.groups > maxFrontGroups
 	clear(t.index.slots)
+	t.front.release()
+}
+
+// release gives up the table's memory, and leaves it as new.
+func (t *wordTable) release() {
+	recycle.Put(&t.keys)
+	recycle.Put(&t.index.slots)
+	recycle.Put(&t.hashes)
+	for w := range t.block {
+		recycle.Put(&t.block[w])
+	}
+	t.front.release()
+	*t = wordTable{}
 }
 
 func (t *wordTable) bytes() int64 { return int64(8*cap(t.keys) + 4*cap(t.index.slots)) }

@@ -38,10 +38,19 @@ func multiplyInt32AVX2(dst []int64, x []int32, y []int32)
 func addInt64AVX2(dst []int64, v []int64)
 
 //go:noescape
+func shiftInt32AVX2(dst []int32, v []int32, shift int32)
+
+//go:noescape
 func narrowInt128AVX2(dst []int64, words []int64) bool
 
 //go:noescape
-func scatter1AVX2(table []int64, stride int, ids []uint32, columns [][]int64) bool
+func scatterOnesAVX2(table []int64, stride int, ids []uint32)
+
+//go:noescape
+func scatterInt32AVX2(table []int64, stride int, ids []uint32, v []int32) bool
+
+//go:noescape
+func scatterInt64AVX2(table []int64, stride int, ids []uint32, v []int64) bool
 
 //go:noescape
 func scatter2AVX2(table []int64, stride int, ids []uint32, columns [][]int64) bool
@@ -108,6 +117,15 @@ func confirm1AVX2(ids []uint32, keys []uint64, columns [][]uint64)
 
 //go:noescape
 func confirm2AVX2(ids []uint32, keys []uint64, columns [][]uint64)
+
+//go:noescape
+func find1AVX2(ids []uint32, keys []uint64, columns [][]uint64, constants *uint64, slots []uint16)
+
+//go:noescape
+func find2AVX2(ids []uint32, keys []uint64, columns [][]uint64, constants *uint64, slots []uint16)
+
+//go:noescape
+func prefetchAllAVX2(data []byte)
 
 //go:noescape
 func signBitsAVX2(marks []uint64, v []uint32)

@@ -465,6 +465,29 @@ loop:
 	VZEROUPPER
 	RET
 
+// func shiftInt32AVX2(dst []int32, v []int32, shift int32)
+// Requires: AVX, AVX2
+TEXT ·shiftInt32AVX2(SB), NOSPLIT, $0-52
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVLQSX      shift+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTD X0, Y0
+	MOVQ         v_len+32(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VPADDD  (CX)(BX*4), Y0, Y1
+	VMOVDQU Y1, (AX)(BX*4)
+	VPADDD  32(CX)(BX*4), Y0, Y1
+	VMOVDQU Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	CMPQ    BX, DX
+	JLT     loop
+	VZEROUPPER
+	RET
+
 // func narrowInt128AVX2(dst []int64, words []int64) bool
 // Requires: AVX, AVX2, MMX+
 TEXT ·narrowInt128AVX2(SB), NOSPLIT, $0-49
@@ -526,139 +549,338 @@ loop:
 	VZEROUPPER
 	RET
 
-// func scatter1AVX2(table []int64, stride int, ids []uint32, columns [][]int64) bool
-// Requires: AVX
-TEXT ·scatter1AVX2(SB), NOSPLIT, $0-81
+// func scatterOnesAVX2(table []int64, stride int, ids []uint32)
+TEXT ·scatterOnesAVX2(SB), NOSPLIT, $0-56
 	MOVQ table_base+0(FP), AX
 	MOVQ stride+24(FP), CX
 	MOVQ ids_base+32(FP), DX
-	MOVQ columns_base+56(FP), BX
-	MOVQ (BX), BX
+	MOVQ ids_len+40(FP), BX
+	XORQ SI, SI
+
+loop:
+	MOVL  (DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  4(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  8(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  12(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  16(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  20(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  24(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  28(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  32(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  36(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  40(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  44(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  48(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  52(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  56(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	MOVL  60(DX)(SI*4), DI
+	IMULQ CX, DI
+	ADDQ  $0x01, (AX)(DI*8)
+	ADDQ  $0x10, SI
+	CMPQ  SI, BX
+	JLT   loop
+	RET
+
+// func scatterInt32AVX2(table []int64, stride int, ids []uint32, v []int32) bool
+// Requires: AVX, MMX+
+TEXT ·scatterInt32AVX2(SB), NOSPLIT, $0-81
+	MOVQ table_base+0(FP), AX
+	MOVQ stride+24(FP), CX
+	MOVQ ids_base+32(FP), DX
+	MOVQ v_base+56(FP), BX
 	MOVQ $0x4000000000000000, SI
 	XORQ DI, DI
 	MOVQ ids_len+40(FP), R8
 	XORQ R9, R9
 
 loop:
-	MOVL  (DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  (BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  4(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  8(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  8(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  16(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  12(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  24(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  16(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  32(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  20(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  40(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  24(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  48(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  28(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  56(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  32(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  64(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  36(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  72(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  40(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  80(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  44(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  88(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  48(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  96(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  52(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  104(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  56(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  112(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	MOVL  60(DX)(R9*4), R10
-	IMULQ CX, R10
-	MOVQ  120(BX)(R9*8), R11
-	ADDQ  (AX)(R10*8), R11
-	MOVQ  R11, (AX)(R10*8)
-	ADDQ  SI, R11
-	ORQ   R11, DI
-	ADDQ  $0x10, R9
-	CMPQ  R9, R8
-	JLT   loop
-	SHRQ  $0x3f, DI
-	TESTL DI, DI
-	SETNE AL
-	MOVB  AL, ret+80(FP)
+	PREFETCHT0 2048(BX)(R9*4)
+	MOVL       (DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    (BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       4(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    4(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       8(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    8(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       12(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    12(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       16(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    16(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       20(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    20(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       24(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    24(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       28(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    28(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       32(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    32(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       36(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    36(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       40(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    40(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       44(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    44(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       48(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    48(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       52(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    52(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       56(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    56(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       60(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVLQSX    60(BX)(R9*4), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	ADDQ       $0x10, R9
+	CMPQ       R9, R8
+	JLT        loop
+	SHRQ       $0x3f, DI
+	TESTL      DI, DI
+	SETNE      AL
+	MOVB       AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func scatterInt64AVX2(table []int64, stride int, ids []uint32, v []int64) bool
+// Requires: AVX, MMX+
+TEXT ·scatterInt64AVX2(SB), NOSPLIT, $0-81
+	MOVQ table_base+0(FP), AX
+	MOVQ stride+24(FP), CX
+	MOVQ ids_base+32(FP), DX
+	MOVQ v_base+56(FP), BX
+	MOVQ $0x4000000000000000, SI
+	XORQ DI, DI
+	MOVQ ids_len+40(FP), R8
+	XORQ R9, R9
+
+loop:
+	PREFETCHT0 2048(BX)(R9*8)
+	PREFETCHT0 2112(BX)(R9*8)
+	MOVL       (DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       (BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       4(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       8(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       8(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       16(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       12(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       24(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       16(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       32(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       20(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       40(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       24(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       48(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       28(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       56(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       32(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       64(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       36(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       72(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       40(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       80(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       44(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       88(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       48(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       96(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       52(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       104(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       56(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       112(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	MOVL       60(DX)(R9*4), R10
+	IMULQ      CX, R10
+	MOVQ       120(BX)(R9*8), R11
+	ADDQ       (AX)(R10*8), R11
+	MOVQ       R11, (AX)(R10*8)
+	ADDQ       SI, R11
+	ORQ        R11, DI
+	ADDQ       $0x10, R9
+	CMPQ       R9, R8
+	JLT        loop
+	SHRQ       $0x3f, DI
+	TESTL      DI, DI
+	SETNE      AL
+	MOVB       AL, ret+80(FP)
 	VZEROUPPER
 	RET
 
@@ -2631,448 +2853,405 @@ loop:
 	RET
 
 // func lookup32AVX2(ids []uint32, table []uint32, keys []int32) bool
-// Requires: AVX
+// Requires: AVX, AVX2
 TEXT ·lookup32AVX2(SB), NOSPLIT, $0-73
 	MOVQ ids_base+0(FP), AX
 	MOVQ table_base+24(FP), CX
 	MOVQ keys_base+48(FP), DX
-	XORL BX, BX
-	MOVQ ids_len+8(FP), SI
-	XORQ DI, DI
+	MOVQ ids_len+8(FP), BX
+	XORQ SI, SI
 
 loop:
-	MOVL  (DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, (AX)(DI*4)
-	ORL   R8, BX
-	MOVL  4(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 4(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  8(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 8(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  12(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 12(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  16(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 16(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  20(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 20(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  24(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 24(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  28(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 28(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  32(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 32(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  36(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 36(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  40(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 40(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  44(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 44(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  48(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 48(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  52(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 52(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  56(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 56(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  60(DX)(DI*4), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 60(AX)(DI*4)
-	ORL   R8, BX
-	ADDQ  $0x10, DI
-	CMPQ  DI, SI
-	JLT   loop
-	SHRL  $0x1f, BX
-	TESTL BX, BX
-	SETNE AL
-	MOVB  AL, ret+72(FP)
+	MOVL         (DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, (AX)(SI*4)
+	MOVL         4(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 4(AX)(SI*4)
+	MOVL         8(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 8(AX)(SI*4)
+	MOVL         12(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 12(AX)(SI*4)
+	MOVL         16(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 16(AX)(SI*4)
+	MOVL         20(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 20(AX)(SI*4)
+	MOVL         24(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 24(AX)(SI*4)
+	MOVL         28(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 28(AX)(SI*4)
+	MOVL         32(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 32(AX)(SI*4)
+	MOVL         36(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 36(AX)(SI*4)
+	MOVL         40(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 40(AX)(SI*4)
+	MOVL         44(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 44(AX)(SI*4)
+	MOVL         48(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 48(AX)(SI*4)
+	MOVL         52(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 52(AX)(SI*4)
+	MOVL         56(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 56(AX)(SI*4)
+	MOVL         60(DX)(SI*4), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 60(AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, BX
+	JLT          loop
+	MOVQ         $0xffffffffffffffff, CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         CX, CX
+
+decrement:
+	VPADDD    (AX)(CX*4), Y0, Y2
+	VMOVDQU   Y2, (AX)(CX*4)
+	VPOR      Y2, Y1, Y1
+	VPADDD    32(AX)(CX*4), Y0, Y2
+	VMOVDQU   Y2, 32(AX)(CX*4)
+	VPOR      Y2, Y1, Y1
+	ADDQ      $0x10, CX
+	CMPQ      CX, BX
+	JLT       decrement
+	VMOVMSKPS Y1, AX
+	TESTL     AX, AX
+	SETNE     AL
+	MOVB      AL, ret+72(FP)
 	VZEROUPPER
 	RET
 
 // func lookup64AVX2(ids []uint32, table []uint32, keys []uint64) bool
-// Requires: AVX
+// Requires: AVX, AVX2
 TEXT ·lookup64AVX2(SB), NOSPLIT, $0-73
 	MOVQ ids_base+0(FP), AX
 	MOVQ table_base+24(FP), CX
 	MOVQ keys_base+48(FP), DX
-	XORL BX, BX
-	MOVQ ids_len+8(FP), SI
-	XORQ DI, DI
+	MOVQ ids_len+8(FP), BX
+	XORQ SI, SI
 
 loop:
-	MOVL  (DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, (AX)(DI*4)
-	ORL   R8, BX
-	MOVL  8(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 4(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  16(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 8(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  24(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 12(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  32(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 16(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  40(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 20(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  48(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 24(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  56(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 28(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  64(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 32(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  72(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 36(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  80(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 40(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  88(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 44(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  96(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 48(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  104(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 52(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  112(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 56(AX)(DI*4)
-	ORL   R8, BX
-	MOVL  120(DX)(DI*8), R8
-	MOVL  (CX)(R8*4), R8
-	DECL  R8
-	MOVL  R8, 60(AX)(DI*4)
-	ORL   R8, BX
-	ADDQ  $0x10, DI
-	CMPQ  DI, SI
-	JLT   loop
-	SHRL  $0x1f, BX
-	TESTL BX, BX
-	SETNE AL
-	MOVB  AL, ret+72(FP)
+	MOVL         (DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, (AX)(SI*4)
+	MOVL         8(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 4(AX)(SI*4)
+	MOVL         16(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 8(AX)(SI*4)
+	MOVL         24(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 12(AX)(SI*4)
+	MOVL         32(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 16(AX)(SI*4)
+	MOVL         40(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 20(AX)(SI*4)
+	MOVL         48(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 24(AX)(SI*4)
+	MOVL         56(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 28(AX)(SI*4)
+	MOVL         64(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 32(AX)(SI*4)
+	MOVL         72(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 36(AX)(SI*4)
+	MOVL         80(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 40(AX)(SI*4)
+	MOVL         88(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 44(AX)(SI*4)
+	MOVL         96(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 48(AX)(SI*4)
+	MOVL         104(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 52(AX)(SI*4)
+	MOVL         112(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 56(AX)(SI*4)
+	MOVL         120(DX)(SI*8), DI
+	MOVL         (CX)(DI*4), DI
+	MOVL         DI, 60(AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, BX
+	JLT          loop
+	MOVQ         $0xffffffffffffffff, CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         CX, CX
+
+decrement:
+	VPADDD    (AX)(CX*4), Y0, Y2
+	VMOVDQU   Y2, (AX)(CX*4)
+	VPOR      Y2, Y1, Y1
+	VPADDD    32(AX)(CX*4), Y0, Y2
+	VMOVDQU   Y2, 32(AX)(CX*4)
+	VPOR      Y2, Y1, Y1
+	ADDQ      $0x10, CX
+	CMPQ      CX, BX
+	JLT       decrement
+	VMOVMSKPS Y1, AX
+	TESTL     AX, AX
+	SETNE     AL
+	MOVB      AL, ret+72(FP)
 	VZEROUPPER
 	RET
 
 // func candidatesAVX2(ids []uint32, slots []uint32, hashes []uint64, shift uint)
-// Requires: BMI, BMI2, CMOV
+// Requires: AVX, AVX2, BMI2
 TEXT ·candidatesAVX2(SB), NOSPLIT, $0-80
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ hashes_base+48(FP), DX
-	MOVQ shift+72(FP), BX
-	MOVQ slots_len+32(FP), SI
-	DECQ SI
-	XORL DI, DI
-	MOVQ ids_len+8(FP), R8
-	XORQ R9, R9
+	MOVQ         ids_base+0(FP), AX
+	MOVQ         slots_base+24(FP), CX
+	MOVQ         hashes_base+48(FP), DX
+	MOVQ         shift+72(FP), BX
+	ADDQ         $0x02, BX
+	MOVQ         slots_len+32(FP), SI
+	DECQ         SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTD X0, Y0
+	MOVQ         ids_len+8(FP), SI
+	XORQ         DI, DI
 
 loop:
-	MOVQ    (DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, (AX)(R9*4)
-	MOVQ    8(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 4(AX)(R9*4)
-	MOVQ    16(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 8(AX)(R9*4)
-	MOVQ    24(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 12(AX)(R9*4)
-	MOVQ    32(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 16(AX)(R9*4)
-	MOVQ    40(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 20(AX)(R9*4)
-	MOVQ    48(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 24(AX)(R9*4)
-	MOVQ    56(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 28(AX)(R9*4)
-	MOVQ    64(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 32(AX)(R9*4)
-	MOVQ    72(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 36(AX)(R9*4)
-	MOVQ    80(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 40(AX)(R9*4)
-	MOVQ    88(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 44(AX)(R9*4)
-	MOVQ    96(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 48(AX)(R9*4)
-	MOVQ    104(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 52(AX)(R9*4)
-	MOVQ    112(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 56(AX)(R9*4)
-	MOVQ    120(DX)(R9*8), R10
-	SHRXQ   BX, R10, R11
-	ANDNL   R10, SI, R10
-	XORL    (CX)(R11*4), R10
-	CMPL    R10, SI
-	CMOVLHI DI, R10
-	MOVL    R10, 60(AX)(R9*4)
-	ADDQ    $0x10, R9
-	CMPQ    R9, R8
-	JLT     loop
+	VMOVDQU        (DX)(DI*8), Y1
+	VSHUFPS        $0x88, 32(DX)(DI*8), Y1, Y1
+	VPERMQ         $0xd8, Y1, Y1
+	VPANDN         Y1, Y0, Y1
+	SHRXQ          BX, (DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y3
+	SHRXQ          BX, 32(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y3, Y3
+	VPSHUFD        $0x00, Y1, Y2
+	VPXOR          Y2, Y3, Y3
+	SHRXQ          BX, 8(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y4
+	SHRXQ          BX, 40(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y4, Y4
+	VPSHUFD        $0x55, Y1, Y2
+	VPXOR          Y2, Y4, Y4
+	SHRXQ          BX, 16(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y5
+	SHRXQ          BX, 48(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y5, Y5
+	VPSHUFD        $0xaa, Y1, Y2
+	VPXOR          Y2, Y5, Y5
+	SHRXQ          BX, 24(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y2
+	SHRXQ          BX, 56(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y2, Y2
+	VPSHUFD        $0xff, Y1, Y1
+	VPXOR          Y1, Y2, Y2
+	VPUNPCKLDQ     Y4, Y3, Y1
+	VPUNPCKHDQ     Y4, Y3, Y3
+	VPMINUD        Y3, Y1, Y1
+	VPUNPCKLDQ     Y2, Y5, Y3
+	VPUNPCKHDQ     Y2, Y5, Y2
+	VPMINUD        Y2, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y1, Y2
+	VPUNPCKHQDQ    Y3, Y1, Y1
+	VPMINUD        Y1, Y2, Y2
+	VPMINUD        Y0, Y2, Y1
+	VPCMPEQD       Y2, Y1, Y1
+	VPAND          Y1, Y2, Y2
+	VMOVDQU        Y2, (AX)(DI*4)
+	VMOVDQU        64(DX)(DI*8), Y1
+	VSHUFPS        $0x88, 96(DX)(DI*8), Y1, Y1
+	VPERMQ         $0xd8, Y1, Y1
+	VPANDN         Y1, Y0, Y1
+	SHRXQ          BX, 64(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y3
+	SHRXQ          BX, 96(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y3, Y3
+	VPSHUFD        $0x00, Y1, Y2
+	VPXOR          Y2, Y3, Y3
+	SHRXQ          BX, 72(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y4
+	SHRXQ          BX, 104(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y4, Y4
+	VPSHUFD        $0x55, Y1, Y2
+	VPXOR          Y2, Y4, Y4
+	SHRXQ          BX, 80(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y5
+	SHRXQ          BX, 112(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y5, Y5
+	VPSHUFD        $0xaa, Y1, Y2
+	VPXOR          Y2, Y5, Y5
+	SHRXQ          BX, 88(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VBROADCASTI128 (CX)(R8*8), Y2
+	SHRXQ          BX, 120(DX)(DI*8), R8
+	ADDQ           R8, R8
+	VINSERTI128    $0x01, (CX)(R8*8), Y2, Y2
+	VPSHUFD        $0xff, Y1, Y1
+	VPXOR          Y1, Y2, Y2
+	VPUNPCKLDQ     Y4, Y3, Y1
+	VPUNPCKHDQ     Y4, Y3, Y3
+	VPMINUD        Y3, Y1, Y1
+	VPUNPCKLDQ     Y2, Y5, Y3
+	VPUNPCKHDQ     Y2, Y5, Y2
+	VPMINUD        Y2, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y1, Y2
+	VPUNPCKHQDQ    Y3, Y1, Y1
+	VPMINUD        Y1, Y2, Y2
+	VPMINUD        Y0, Y2, Y1
+	VPCMPEQD       Y2, Y1, Y1
+	VPAND          Y1, Y2, Y2
+	VMOVDQU        Y2, 32(AX)(DI*4)
+	ADDQ           $0x10, DI
+	CMPQ           DI, SI
+	JLT            loop
+	VZEROUPPER
 	RET
 
 // func confirm1AVX2(ids []uint32, keys []uint64, columns [][]uint64)
 // Requires: CMOV
 TEXT ·confirm1AVX2(SB), NOSPLIT, $0-72
 	MOVQ ids_base+0(FP), AX
-	MOVQ keys_base+24(FP), CX
-	MOVQ columns_base+48(FP), DX
-	MOVQ (DX), DX
-	XORL BX, BX
-	MOVQ ids_len+8(FP), SI
-	XORQ DI, DI
+	MOVQ columns_base+48(FP), CX
+	MOVQ (CX), CX
+	MOVQ ids_base+0(FP), DX
+	MOVQ keys_base+24(FP), BX
+	XORL SI, SI
+	MOVQ ids_len+8(FP), DI
+	XORQ R8, R8
 
 loop:
-	MOVL    (AX)(DI*4), R8
-	MOVQ    (DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, (AX)(DI*4)
-	MOVL    4(AX)(DI*4), R8
-	MOVQ    8(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 4(AX)(DI*4)
-	MOVL    8(AX)(DI*4), R8
-	MOVQ    16(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 8(AX)(DI*4)
-	MOVL    12(AX)(DI*4), R8
-	MOVQ    24(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 12(AX)(DI*4)
-	MOVL    16(AX)(DI*4), R8
-	MOVQ    32(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 16(AX)(DI*4)
-	MOVL    20(AX)(DI*4), R8
-	MOVQ    40(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 20(AX)(DI*4)
-	MOVL    24(AX)(DI*4), R8
-	MOVQ    48(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 24(AX)(DI*4)
-	MOVL    28(AX)(DI*4), R8
-	MOVQ    56(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 28(AX)(DI*4)
-	MOVL    32(AX)(DI*4), R8
-	MOVQ    64(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 32(AX)(DI*4)
-	MOVL    36(AX)(DI*4), R8
-	MOVQ    72(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 36(AX)(DI*4)
-	MOVL    40(AX)(DI*4), R8
-	MOVQ    80(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 40(AX)(DI*4)
-	MOVL    44(AX)(DI*4), R8
-	MOVQ    88(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 44(AX)(DI*4)
-	MOVL    48(AX)(DI*4), R8
-	MOVQ    96(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 48(AX)(DI*4)
-	MOVL    52(AX)(DI*4), R8
-	MOVQ    104(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 52(AX)(DI*4)
-	MOVL    56(AX)(DI*4), R8
-	MOVQ    112(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 56(AX)(DI*4)
-	MOVL    60(AX)(DI*4), R8
-	MOVQ    120(DX)(DI*8), R9
-	CMPQ    R9, (CX)(R8*8)
-	CMOVLNE BX, R8
-	DECL    R8
-	MOVL    R8, 60(AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, SI
+	MOVL    (AX)(R8*4), R9
+	MOVQ    (CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, (DX)(R8*4)
+	MOVL    4(AX)(R8*4), R9
+	MOVQ    8(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 4(DX)(R8*4)
+	MOVL    8(AX)(R8*4), R9
+	MOVQ    16(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 8(DX)(R8*4)
+	MOVL    12(AX)(R8*4), R9
+	MOVQ    24(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 12(DX)(R8*4)
+	MOVL    16(AX)(R8*4), R9
+	MOVQ    32(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 16(DX)(R8*4)
+	MOVL    20(AX)(R8*4), R9
+	MOVQ    40(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 20(DX)(R8*4)
+	MOVL    24(AX)(R8*4), R9
+	MOVQ    48(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 24(DX)(R8*4)
+	MOVL    28(AX)(R8*4), R9
+	MOVQ    56(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 28(DX)(R8*4)
+	MOVL    32(AX)(R8*4), R9
+	MOVQ    64(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 32(DX)(R8*4)
+	MOVL    36(AX)(R8*4), R9
+	MOVQ    72(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 36(DX)(R8*4)
+	MOVL    40(AX)(R8*4), R9
+	MOVQ    80(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 40(DX)(R8*4)
+	MOVL    44(AX)(R8*4), R9
+	MOVQ    88(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 44(DX)(R8*4)
+	MOVL    48(AX)(R8*4), R9
+	MOVQ    96(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 48(DX)(R8*4)
+	MOVL    52(AX)(R8*4), R9
+	MOVQ    104(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 52(DX)(R8*4)
+	MOVL    56(AX)(R8*4), R9
+	MOVQ    112(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 56(DX)(R8*4)
+	MOVL    60(AX)(R8*4), R9
+	MOVQ    120(CX)(R8*8), R10
+	CMPQ    R10, (BX)(R9*8)
+	CMOVLNE SI, R9
+	DECL    R9
+	MOVL    R9, 60(DX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, DI
 	JLT     loop
 	RET
 
@@ -3080,178 +3259,635 @@ loop:
 // Requires: CMOV
 TEXT ·confirm2AVX2(SB), NOSPLIT, $0-72
 	MOVQ ids_base+0(FP), AX
-	MOVQ keys_base+24(FP), CX
-	MOVQ columns_base+48(FP), DX
-	MOVQ (DX), BX
-	MOVQ 24(DX), DX
-	XORL SI, SI
-	MOVQ ids_len+8(FP), DI
-	XORQ R8, R8
+	MOVQ columns_base+48(FP), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	MOVQ ids_base+0(FP), BX
+	MOVQ keys_base+24(FP), SI
+	XORL DI, DI
+	MOVQ ids_len+8(FP), R8
+	XORQ R9, R9
 
 loop:
-	MOVL    (AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    (BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    (DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, (AX)(R8*4)
-	MOVL    4(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    8(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    8(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 4(AX)(R8*4)
-	MOVL    8(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    16(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    16(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 8(AX)(R8*4)
-	MOVL    12(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    24(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    24(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 12(AX)(R8*4)
-	MOVL    16(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    32(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    32(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 16(AX)(R8*4)
-	MOVL    20(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    40(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    40(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 20(AX)(R8*4)
-	MOVL    24(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    48(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    48(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 24(AX)(R8*4)
-	MOVL    28(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    56(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    56(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 28(AX)(R8*4)
-	MOVL    32(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    64(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    64(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 32(AX)(R8*4)
-	MOVL    36(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    72(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    72(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 36(AX)(R8*4)
-	MOVL    40(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    80(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    80(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 40(AX)(R8*4)
-	MOVL    44(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    88(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    88(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 44(AX)(R8*4)
-	MOVL    48(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    96(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    96(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 48(AX)(R8*4)
-	MOVL    52(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    104(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    104(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 52(AX)(R8*4)
-	MOVL    56(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    112(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    112(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 56(AX)(R8*4)
-	MOVL    60(AX)(R8*4), R9
-	LEAQ    (R9)(R9*1), R10
-	MOVQ    120(BX)(R8*8), R11
-	CMPQ    R11, (CX)(R10*8)
-	CMOVLNE SI, R9
-	MOVQ    120(DX)(R8*8), R11
-	CMPQ    R11, 8(CX)(R10*8)
-	CMOVLNE SI, R9
-	DECL    R9
-	MOVL    R9, 60(AX)(R8*4)
-	ADDQ    $0x10, R8
-	CMPQ    R8, DI
+	MOVL    (AX)(R9*4), R10
+	MOVQ    (DX)(R9*8), R11
+	MOVQ    (CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, (BX)(R9*4)
+	MOVL    4(AX)(R9*4), R10
+	MOVQ    8(DX)(R9*8), R11
+	MOVQ    8(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 4(BX)(R9*4)
+	MOVL    8(AX)(R9*4), R10
+	MOVQ    16(DX)(R9*8), R11
+	MOVQ    16(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 8(BX)(R9*4)
+	MOVL    12(AX)(R9*4), R10
+	MOVQ    24(DX)(R9*8), R11
+	MOVQ    24(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 12(BX)(R9*4)
+	MOVL    16(AX)(R9*4), R10
+	MOVQ    32(DX)(R9*8), R11
+	MOVQ    32(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 16(BX)(R9*4)
+	MOVL    20(AX)(R9*4), R10
+	MOVQ    40(DX)(R9*8), R11
+	MOVQ    40(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 20(BX)(R9*4)
+	MOVL    24(AX)(R9*4), R10
+	MOVQ    48(DX)(R9*8), R11
+	MOVQ    48(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 24(BX)(R9*4)
+	MOVL    28(AX)(R9*4), R10
+	MOVQ    56(DX)(R9*8), R11
+	MOVQ    56(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 28(BX)(R9*4)
+	MOVL    32(AX)(R9*4), R10
+	MOVQ    64(DX)(R9*8), R11
+	MOVQ    64(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 32(BX)(R9*4)
+	MOVL    36(AX)(R9*4), R10
+	MOVQ    72(DX)(R9*8), R11
+	MOVQ    72(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 36(BX)(R9*4)
+	MOVL    40(AX)(R9*4), R10
+	MOVQ    80(DX)(R9*8), R11
+	MOVQ    80(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 40(BX)(R9*4)
+	MOVL    44(AX)(R9*4), R10
+	MOVQ    88(DX)(R9*8), R11
+	MOVQ    88(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 44(BX)(R9*4)
+	MOVL    48(AX)(R9*4), R10
+	MOVQ    96(DX)(R9*8), R11
+	MOVQ    96(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 48(BX)(R9*4)
+	MOVL    52(AX)(R9*4), R10
+	MOVQ    104(DX)(R9*8), R11
+	MOVQ    104(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 52(BX)(R9*4)
+	MOVL    56(AX)(R9*4), R10
+	MOVQ    112(DX)(R9*8), R11
+	MOVQ    112(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 56(BX)(R9*4)
+	MOVL    60(AX)(R9*4), R10
+	MOVQ    120(DX)(R9*8), R11
+	MOVQ    120(CX)(R9*8), R12
+	LEAQ    (R10)(R10*1), R13
+	CMPQ    R11, (SI)(R13*8)
+	CMOVLNE DI, R10
+	CMPQ    R12, 8(SI)(R13*8)
+	CMOVLNE DI, R10
+	DECL    R10
+	MOVL    R10, 60(BX)(R9*4)
+	ADDQ    $0x10, R9
+	CMPQ    R9, R8
 	JLT     loop
+	RET
+
+// func find1AVX2(ids []uint32, keys []uint64, columns [][]uint64, constants *uint64, slots []uint16)
+// Requires: BMI2, CMOV
+TEXT ·find1AVX2(SB), NOSPLIT, $0-104
+	MOVQ columns_base+48(FP), AX
+	MOVQ (AX), AX
+	MOVQ slots_base+80(FP), CX
+	MOVQ ids_base+0(FP), DX
+	MOVQ keys_base+24(FP), BX
+	XORL SI, SI
+	MOVQ constants+72(FP), DI
+	MOVQ 16(DI), R8
+	MOVQ ids_len+8(FP), R9
+	XORQ R10, R10
+
+loop:
+	MOVQ    (AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, (DX)(R10*4)
+	MOVQ    8(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 4(DX)(R10*4)
+	MOVQ    16(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 8(DX)(R10*4)
+	MOVQ    24(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 12(DX)(R10*4)
+	MOVQ    32(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 16(DX)(R10*4)
+	MOVQ    40(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 20(DX)(R10*4)
+	MOVQ    48(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 24(DX)(R10*4)
+	MOVQ    56(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 28(DX)(R10*4)
+	MOVQ    64(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 32(DX)(R10*4)
+	MOVQ    72(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 36(DX)(R10*4)
+	MOVQ    80(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 40(DX)(R10*4)
+	MOVQ    88(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 44(DX)(R10*4)
+	MOVQ    96(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 48(DX)(R10*4)
+	MOVQ    104(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 52(DX)(R10*4)
+	MOVQ    112(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 56(DX)(R10*4)
+	MOVQ    120(AX)(R10*8), R11
+	MOVQ    (DI), R12
+	IMULQ   R11, R12
+	SHRXQ   R8, R12, R12
+	MOVWLZX (CX)(R12*2), R12
+	CMPQ    R11, (BX)(R12*8)
+	CMOVLNE SI, R12
+	DECL    R12
+	MOVL    R12, 60(DX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R9
+	JLT     loop
+	RET
+
+// func find2AVX2(ids []uint32, keys []uint64, columns [][]uint64, constants *uint64, slots []uint16)
+// Requires: BMI2, CMOV
+TEXT ·find2AVX2(SB), NOSPLIT, $0-104
+	MOVQ columns_base+48(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ slots_base+80(FP), DX
+	MOVQ ids_base+0(FP), BX
+	MOVQ keys_base+24(FP), SI
+	XORL DI, DI
+	MOVQ constants+72(FP), R8
+	MOVQ 16(R8), R9
+	MOVQ ids_len+8(FP), R10
+	XORQ R11, R11
+
+loop:
+	MOVQ    (CX)(R11*8), R12
+	MOVQ    (AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, (BX)(R11*4)
+	MOVQ    8(CX)(R11*8), R12
+	MOVQ    8(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 4(BX)(R11*4)
+	MOVQ    16(CX)(R11*8), R12
+	MOVQ    16(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 8(BX)(R11*4)
+	MOVQ    24(CX)(R11*8), R12
+	MOVQ    24(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 12(BX)(R11*4)
+	MOVQ    32(CX)(R11*8), R12
+	MOVQ    32(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 16(BX)(R11*4)
+	MOVQ    40(CX)(R11*8), R12
+	MOVQ    40(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 20(BX)(R11*4)
+	MOVQ    48(CX)(R11*8), R12
+	MOVQ    48(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 24(BX)(R11*4)
+	MOVQ    56(CX)(R11*8), R12
+	MOVQ    56(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 28(BX)(R11*4)
+	MOVQ    64(CX)(R11*8), R12
+	MOVQ    64(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 32(BX)(R11*4)
+	MOVQ    72(CX)(R11*8), R12
+	MOVQ    72(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 36(BX)(R11*4)
+	MOVQ    80(CX)(R11*8), R12
+	MOVQ    80(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 40(BX)(R11*4)
+	MOVQ    88(CX)(R11*8), R12
+	MOVQ    88(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 44(BX)(R11*4)
+	MOVQ    96(CX)(R11*8), R12
+	MOVQ    96(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 48(BX)(R11*4)
+	MOVQ    104(CX)(R11*8), R12
+	MOVQ    104(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 52(BX)(R11*4)
+	MOVQ    112(CX)(R11*8), R12
+	MOVQ    112(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 56(BX)(R11*4)
+	MOVQ    120(CX)(R11*8), R12
+	MOVQ    120(AX)(R11*8), R13
+	MOVQ    (R8), R14
+	IMULQ   R12, R14
+	MOVQ    8(R8), R15
+	IMULQ   R13, R15
+	ADDQ    R15, R14
+	SHRXQ   R9, R14, R14
+	MOVWLZX (DX)(R14*2), R14
+	LEAQ    (R14)(R14*1), R15
+	CMPQ    R12, (SI)(R15*8)
+	CMOVLNE DI, R14
+	CMPQ    R13, 8(SI)(R15*8)
+	CMOVLNE DI, R14
+	DECL    R14
+	MOVL    R14, 60(BX)(R11*4)
+	ADDQ    $0x10, R11
+	CMPQ    R11, R10
+	JLT     loop
+	RET
+
+// func prefetchAllAVX2(data []byte)
+// Requires: MMX+
+TEXT ·prefetchAllAVX2(SB), NOSPLIT, $0-24
+	MOVQ data_base+0(FP), AX
+	MOVQ data_len+8(FP), CX
+	ADDQ AX, CX
+	ANDQ $-64, AX
+
+loop:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	CMPQ       AX, CX
+	JCS        loop
 	RET
 
 // func signBitsAVX2(marks []uint64, v []uint32)

@@ -26,9 +26,12 @@ func lookupGo[K int32 | uint64](ids, table []uint32, keys []K) (missed bool) {
 	return int32(all) < 0
 }
 
-// Candidates loads the slot that each hash's top bits choose; there are
-// 2^(64-shift) slots. If the slot's bits above that size equal the hash's, ids[i]
-// gets its other bits, and otherwise 0.
+// BucketSlots is the number of neighbouring slots that Candidates looks at.
+const BucketSlots = 4
+
+// Candidates looks in the bucket that each hash's top bits choose; there are
+// 2^(64-shift) slots. Of the slots whose bits above that size equal the hash's,
+// ids[i] gets the least of the other bits, or 0 if there is no such slot.
 func Candidates(ids, slots []uint32, hashes []uint64, shift uint) {
 	n := vectorRows(len(ids))
 	if n > 0 {
@@ -36,12 +39,47 @@ func Candidates(ids, slots []uint32, hashes []uint64, shift uint) {
 	}
 	mask := uint32(len(slots) - 1)
 	for i := n; i < len(ids); i++ {
-		id := slots[hashes[i]>>(shift&63)] ^ uint32(hashes[i])&^mask
+		bucket := (*[BucketSlots]uint32)(slots[hashes[i]>>(shift&63)&^(BucketSlots-1):])
+		tag := uint32(hashes[i]) &^ mask
+		id := min(bucket[0]^tag, bucket[1]^tag, bucket[2]^tag, bucket[3]^tag)
 		if id > mask {
 			id = 0
 		}
 		ids[i] = id
 	}
+}
+
+// A Front is a table of ids, without probing, for keys of one or two words.
+type Front struct {
+	Multipliers [2]uint64
+	Shift       uint64
+	Slots       []uint16
+}
+
+// Slot returns the place of a key.
+func (f *Front) Slot(key []uint64) uint64 {
+	hash := key[0] * f.Multipliers[0]
+	if len(key) == 2 {
+		hash += key[1] * f.Multipliers[1]
+	}
+	return hash >> (f.Shift & 63)
+}
+
+// Find is Confirm for the ids in the slots of the columns' rows.
+func (f *Front) Find(ids []uint32, keys []uint64, columns [][]uint64) {
+	n := vectorRows(len(ids))
+	switch {
+	case n == 0:
+	case len(columns) == 1:
+		find1AVX2(ids[:n], keys, columns, &f.Multipliers[0], f.Slots)
+	default:
+		find2AVX2(ids[:n], keys, columns, &f.Multipliers[0], f.Slots)
+	}
+	for i := n; i < len(ids); i++ {
+		key := [2]uint64{columns[0][i], columns[len(columns)-1][i]}
+		ids[i] = uint32(f.Slots[f.Slot(key[:len(columns)])])
+	}
+	confirmGo(ids, keys, columns, n)
 }
 
 // Confirm compares row ids[i] of keys, which has a word for each column, with
@@ -58,6 +96,11 @@ func Confirm(ids []uint32, keys []uint64, columns [][]uint64) {
 	default:
 		n = 0
 	}
+	confirmGo(ids, keys, columns, n)
+}
+
+// confirmGo confirms the rows from n on.
+func confirmGo(ids []uint32, keys []uint64, columns [][]uint64, n int) {
 	rest := ids[n:]
 	for w, column := range columns {
 		held := keys[w:]
@@ -92,5 +135,12 @@ func SignBits(marks []uint64, v []uint32) {
 func Prefetch(data []byte, at []uint64) {
 	if n := vectorRows(len(at)); n > 0 {
 		prefetchAVX2(data, at[:n])
+	}
+}
+
+// PrefetchAll asks for all of data.
+func PrefetchAll(data []byte) {
+	if vector && len(data) > 0 {
+		prefetchAllAVX2(data)
 	}
 }

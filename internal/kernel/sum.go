@@ -75,22 +75,16 @@ func Scatter(table []int64, stride int, ids []uint32, columns [][]int64) (full b
 	switch {
 	case n == 0:
 	case len(columns) == 1:
-		full = scatter1AVX2(table, stride, ids[:n], columns)
+		full = scatterInt64AVX2(table, stride, ids[:n], columns[0][:n])
 	case len(columns) == 2:
 		full = scatter2AVX2(table, stride, ids[:n], columns)
 	default:
 		full = scatter4AVX2(table, stride, ids[:n], columns)
 	}
-	var biased int64
 	for j, column := range columns {
-		column = column[n:len(ids)]
-		for i, id := range ids[n:] {
-			cell := &table[int(id)*stride+j]
-			*cell += column[i]
-			biased |= *cell + 1<<62
-		}
+		full = scatterGo(table[j:], stride, ids[n:], column[n:]) || full
 	}
-	return full || biased < 0
+	return full
 }
 
 // NarrowInt128 sets dst[i] to the low word of the i-th pair of words, and
@@ -104,4 +98,43 @@ func NarrowInt128(dst, words []int64) (fits bool) {
 		differs |= words[2*i+1] ^ dst[i]>>63
 	}
 	return fits && differs == 0
+}
+
+// ScatterInt32 is Scatter for one column of 32-bit values.
+func ScatterInt32(table []int64, stride int, ids []uint32, v []int32) (full bool) {
+	n := vectorRows(len(ids))
+	full = n > 0 && scatterInt32AVX2(table, stride, ids[:n], v[:n])
+	return scatterGo(table, stride, ids[n:], v[n:]) || full
+}
+
+func scatterGo[T int32 | int64](table []int64, stride int, ids []uint32, v []T) (full bool) {
+	var biased int64
+	for i, x := range v[:len(ids)] {
+		cell := &table[int(ids[i])*stride]
+		*cell += int64(x)
+		biased |= *cell + 1<<62
+	}
+	return biased < 0
+}
+
+// ScatterOnes adds 1 to table[ids[i]*stride].
+func ScatterOnes(table []int64, stride int, ids []uint32) {
+	n := vectorRows(len(ids))
+	if n > 0 {
+		scatterOnesAVX2(table, stride, ids[:n])
+	}
+	for _, id := range ids[n:] {
+		table[int(id)*stride]++
+	}
+}
+
+// ShiftInt32 sets dst[i] to v[i] + shift.
+func ShiftInt32(dst, v []int32, shift int32) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		shiftInt32AVX2(dst[:n], v[:n], shift)
+	}
+	for i := n; i < len(v); i++ {
+		dst[i] = v[i] + shift
+	}
 }

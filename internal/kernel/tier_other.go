@@ -19,7 +19,7 @@ func widenInt32AVX2([]int64, []int32)                                 { absent()
 func widenFloat32AVX2([]float64, []float32)                           { absent() }
 func multiplyInt32AVX2(_ []int64, _, _ []int32)                       { absent() }
 func addInt64AVX2(_, _ []int64)                                       { absent() }
-func scatter1AVX2([]int64, int, []uint32, [][]int64) (full bool)      { absent(); return }
+func scatterInt64AVX2([]int64, int, []uint32, []int64) (full bool)    { absent(); return }
 func scatter2AVX2([]int64, int, []uint32, [][]int64) (full bool)      { absent(); return }
 func scatter4AVX2([]int64, int, []uint32, [][]int64) (full bool)      { absent(); return }
 func splitAVX2(*Splitter, [][]int64, []uint64, []float64)             { absent() }
@@ -39,3 +39,9 @@ func packText1AVX2([][]uint64, []byte, []int32)                       { absent()
 func packText2AVX2([][]uint64, []byte, []int32)                       { absent() }
 func classifyTextAVX2([]uint64, []byte, uint64)                       { absent() }
 func separatorPositionsAVX2([]int32, []uint64, int) (count int)       { absent(); return }
+func find1AVX2([]uint32, []uint64, [][]uint64, *uint64, []uint16)     { absent() }
+func find2AVX2([]uint32, []uint64, [][]uint64, *uint64, []uint16)     { absent() }
+func prefetchAllAVX2([]byte)                                          { absent() }
+func scatterInt32AVX2([]int64, int, []uint32, []int32) (full bool)    { absent(); return }
+func scatterOnesAVX2([]int64, int, []uint32)                          { absent() }
+func shiftInt32AVX2(_, _ []int32, _ int32)                            { absent() }

@@ -27,7 +27,7 @@ type Counter interface {
 // Rows counts each group's rows.
 func Rows() Spec {
 	return Spec{Kind: KindRows, Stored: arrow.PrimitiveTypes.Int64, GroupBytes: 8, New: func(set *Set) Accumulator {
-		c := new(rowCounter)
+		c := &rowCounter{span{counts: true}}
 		set.lanes.register(&c.span, exact.IntegerGrid)
 		c.widen(exact.Window{Hi: 1})
 		return c
@@ -45,8 +45,6 @@ func (c *rowCounter) Bytes() int64              { return 0 }
 func (c *rowCounter) Update(ids []uint32, b *Block) error {
 	if ids == nil {
 		c.Add(0, int64(b.Len))
-	} else {
-		c.addends[0] = ones[:b.Len]
 	}
 	return nil
 }

@@ -1,10 +1,12 @@
 package state
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/sumac/sumac/internal/exact"
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -32,11 +34,20 @@ type span struct {
 	outliers exact.Outliers
 	// addends holds this block's column for each limb; nil adds nothing.
 	addends [kernel.MaxLimbs][]int64
+	// A span of one limb may offer 32-bit addends instead, or always count rows.
+	// Alone in a pass those are added as they are, and otherwise widened.
+	narrow []int32
+	counts bool
 }
 
 func (t *lanes) register(s *span, grid exact.Grid) {
 	s.table, s.outliers.Grid = t, grid
-	t.spans = append(t.spans, s)
+	// The count of rows stays last, where it is cheapest as a lane left over.
+	at := len(t.spans)
+	if at > 0 && t.spans[at-1].counts {
+		at--
+	}
+	t.spans = slices.Insert(t.spans, at, s)
 }
 
 // limbs returns a group's cells.
@@ -85,7 +96,7 @@ func (s *span) widen(window exact.Window) {
 	if used > 2 {
 		stride = (used + 3) &^ 3 // whole vectors, aligned
 	}
-	cells, first := make([]int64, t.groups*stride), 0
+	cells, first := recycle.Reach[int64](nil, t.groups*stride), 0
 	for _, other := range t.spans {
 		to := first
 		if other == s && old.Len() > 0 {
@@ -101,6 +112,7 @@ func (s *span) widen(window exact.Window) {
 		}
 		other.first, first = first, first+other.window.Len()
 	}
+	recycle.Put(&t.cells)
 	t.cells, t.stride = cells, stride
 }
 
@@ -136,7 +148,7 @@ func (s *span) merge(ids []uint32, from *span, groups []uint32, limit int) {
 
 func (t *lanes) grow(groups int) {
 	t.groups = groups
-	t.cells = vec.Reach(t.cells, groups*t.stride)
+	t.cells = recycle.Reach(t.cells, groups*t.stride)
 }
 
 func (t *lanes) reset() { t.groups, t.cells = 0, t.cells[:0] }
@@ -144,7 +156,7 @@ func (t *lanes) reset() { t.groups, t.cells = 0, t.cells[:0] }
 func (t *lanes) begin() {
 	t.borrowScratch().used = 0
 	for _, s := range t.spans {
-		s.addends = [kernel.MaxLimbs][]int64{}
+		s.addends, s.narrow = [kernel.MaxLimbs][]int64{}, nil
 	}
 }
 
@@ -154,8 +166,16 @@ func (t *lanes) add(ids []uint32, rows int) {
 		t.addUngrouped()
 		return
 	}
-	columns := t.columns[:0]
+	columns, alone := t.columns[:0], t.leftOver()
 	for _, s := range t.spans {
+		switch {
+		case s == alone:
+			continue
+		case s.counts:
+			s.addends[0] = ones[:rows]
+		case s.narrow != nil:
+			kernel.WidenInt32(s.addend(0, rows), s.narrow)
+		}
 		for _, column := range s.addends[:s.window.Len()] {
 			if column == nil {
 				column = zeros[:rows]
@@ -167,7 +187,7 @@ func (t *lanes) add(ids []uint32, rows int) {
 		columns = append(columns, zeros[:rows])
 	}
 	t.columns = columns
-	full := false
+	full := alone != nil && alone.addAlone(ids)
 	for j := 0; j < len(columns); j += 4 {
 		full = kernel.Scatter(t.cells[j:], t.stride, ids, columns[j:min(j+4, len(columns))]) || full
 	}
@@ -178,6 +198,27 @@ func (t *lanes) add(ids []uint32, rows int) {
 			}
 		}
 	}
+}
+
+// leftOver returns the last span, if it would have a pass to itself and needs no widening.
+func (t *lanes) leftOver() *span {
+	if len(t.spans) == 0 {
+		return nil
+	}
+	if last := t.spans[len(t.spans)-1]; last.first%4 == 0 && last.window.Len() == 1 && (last.counts || last.narrow != nil) {
+		return last
+	}
+	return nil
+}
+
+// addAlone reports whether any limb is full, which a count never is.
+func (s *span) addAlone(ids []uint32) bool {
+	t := s.table
+	if s.counts {
+		kernel.ScatterOnes(t.cells[s.first:], t.stride, ids)
+		return false
+	}
+	return kernel.ScatterInt32(t.cells[s.first:], t.stride, ids, s.narrow)
 }
 
 func (t *lanes) addUngrouped() {

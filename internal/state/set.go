@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -122,6 +123,7 @@ func (s *Set) Reset() {
 func (s *Set) Close() {
 	s.account.Close()
 	s.lanes.releaseScratch()
+	recycle.Put(&s.lanes.cells)
 }
 
 // scratch returns working memory for one Update.

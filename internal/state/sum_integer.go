@@ -14,15 +14,17 @@ const limbMask = 1<<exact.LimbBits - 1
 func (s *Summer) addIntegers(ids []uint32, v, _ *vec.Vector) {
 	work := s.table.work
 	s.widen(exact.Window{Hi: 1})
-	if ids == nil && v.Kind == vec.Int32 {
-		s.addToLimb(0, 0, kernel.SumInt32(withoutNulls(work, vec.Values[int32](v), v.Valid, 0)))
+	if v.Kind == vec.Int32 {
+		if s.narrow = withoutNulls(work, vec.Values[int32](v), v.Valid, 0); ids == nil {
+			s.addToLimb(0, 0, kernel.SumInt32(s.narrow))
+		}
 		return
 	}
 	values, ok := asInt64(work, v)
 	switch {
 	case !ok:
 		s.offerWide(v.Len, 3, func(i int) exact.Int128 { return wideValue(v, i) })
-	case v.Kind <= vec.Int32 || magnitudeBits(values) <= bits.Len64(maxAddend-1):
+	case v.Kind == vec.Bool || magnitudeBits(values) <= bits.Len64(maxAddend-1):
 		s.addends[0] = values
 	default:
 		s.widen(exact.Window{Hi: 2})

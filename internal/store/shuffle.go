@@ -54,6 +54,7 @@ func sortByPartition[R int32 | uint32](order []R, parts []uint8) (b bounds) {
 func closeRuns(runs []*run) {
 	for _, r := range runs {
 		r.account.Close()
+		r.columns.Recycle()
 	}
 }
 
@@ -85,8 +86,10 @@ func (s *Store) NewShuffler() *Shuffler {
 func (sh *Shuffler) Add(keys []*vec.Vector, b *state.Block) error {
 	sh.hashes = vec.Resize(sh.hashes, b.Len)
 	sh.hasher.Hash(sh.hashes, keys)
-	for _, hash := range sh.hashes {
-		sh.parts = append(sh.parts, uint8(partitionOf(hash)))
+	sh.parts = slices.Grow(sh.parts, b.Len)[:len(sh.parts)+b.Len]
+	parts := sh.parts[len(sh.parts)-b.Len:]
+	for i, hash := range sh.hashes {
+		parts[i] = uint8(partitionOf(hash))
 		if partitionOf(hash) == 0 {
 			sh.sampled = append(sh.sampled, hash)
 		}
@@ -185,7 +188,10 @@ func (s *Store) newRunReader() *runReader {
 }
 
 func (r *runReader) addTo(t *Table, runs []*run, p int) error {
-	for _, run := range runs {
+	for i, run := range runs {
+		// A run's share is a few cache lines a column, too few for the hardware to follow.
+		prefetch(runs, i+2, p, false)
+		prefetch(runs, i+1, p, true)
 		for lo, end := int(run.bounds[p]), int(run.bounds[p+1]); lo < end; {
 			hi := min(end, lo+state.BlockRows-r.rows)
 			for i, b := range r.block.Buffers {
@@ -199,6 +205,14 @@ func (r *runReader) addTo(t *Table, runs []*run, p int) error {
 		}
 	}
 	return r.flush(t)
+}
+
+func prefetch(runs []*run, i, p int, text bool) {
+	if i < len(runs) {
+		for _, v := range runs[i].columns.Vectors {
+			v.Prefetch(int(runs[i].bounds[p]), int(runs[i].bounds[p+1]), text)
+		}
+	}
 }
 
 func (r *runReader) flush(t *Table) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/group"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -44,7 +45,7 @@ func (t *Table) Assign(keys []*vec.Vector, rows int) ([]uint32, error) {
 	if t.grouper == nil {
 		return nil, t.States.Grow(1)
 	}
-	t.ids = vec.Resize(t.ids, rows)
+	t.ids = recycle.Resize(t.ids, rows)
 	t.grouper.Assign(t.ids, keys)
 	if err := t.account.Resize(t.grouper.Bytes()); err != nil {
 		return nil, err
@@ -117,8 +118,13 @@ func (t *Table) Reset() {
 }
 
 func (t *Table) close() {
-	if t != nil {
-		t.States.Close()
-		t.account.Close()
+	if t == nil {
+		return
+	}
+	t.States.Close()
+	t.account.Close()
+	recycle.Put(&t.ids)
+	if t.grouper != nil {
+		t.grouper.Release()
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/internal/kernel"
 )
 
 // The NaNs of results: positive and quiet, with no payload.
@@ -136,17 +138,13 @@ func copyFloats[T float32 | float64](dst, src []T, nan T) {
 }
 
 func (p *arrayParts) addOffsets(v *Vector, large bool) {
-	if large {
-		rebase(Cast[int64](p.add(8*(v.Len+1))), v.Offsets)
-	} else {
-		rebase(Cast[int32](p.add(4*(v.Len+1))), v.Offsets)
+	if !large {
+		kernel.ShiftInt32(Cast[int32](p.add(4*(v.Len+1))), v.Offsets[:v.Len+1], -v.Offsets[0])
+		return
 	}
-}
-
-func rebase[T int32 | int64](dst []T, offsets []int32) {
-	first := offsets[0]
-	for i, at := range offsets[:len(dst)] {
-		dst[i] = T(at - first)
+	offsets := Cast[int64](p.add(8 * (v.Len + 1)))
+	for i := range offsets {
+		offsets[i] = int64(v.Offsets[i] - v.Offsets[0])
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/recycle"
 )
 
 // A Buffer builds a flat vector in memory that it owns and reuses. The zero
@@ -163,7 +164,25 @@ func Spare[S ~[]E, E any](s S, n int) S {
 }
 
 // grow lengthens s by n arbitrary elements.
-func grow[S ~[]E, E any](s S, n int) S { return Spare(s, n)[:len(s)+n] }
+func grow[E uint8 | int32](s []E, n int) []E {
+	if len(s)+n > cap(s) { // the old memory is not recycled: it may be what is being appended
+		s = append(recycle.Get[E](len(s) + max(n, len(s)))[:0], s...)
+	}
+	return s[:len(s)+n]
+}
+
+// Recycle empties b and gives its memory up for reuse. Nothing may still refer to it.
+func (b *Buffer) Recycle() {
+	recycle.Put(&b.Data)
+	recycle.Put(&b.Offsets)
+	recycle.Put(&b.Codes)
+	for _, child := range b.children {
+		child.Recycle()
+	}
+	if b.Type != nil {
+		b.Reset(b.Type)
+	}
+}
 
 func offset(n int) int32 {
 	if n > math.MaxInt32 {

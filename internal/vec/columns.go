@@ -64,3 +64,10 @@ func (v *Vector) used() int {
 	}
 	return bytes
 }
+
+// Recycle empties the columns and gives their memory up for reuse.
+func (c *Columns) Recycle() {
+	for _, b := range c.Buffers {
+		b.Recycle()
+	}
+}

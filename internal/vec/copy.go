@@ -1,6 +1,10 @@
 package vec
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/sumac/sumac/internal/kernel"
+)
 
 // Row is the set of types that number rows and groups.
 type Row interface{ ~int | ~int32 | ~uint32 }
@@ -24,7 +28,7 @@ func (b *Buffer) Take(v *Vector, rows []int32) *Vector {
 		b.AppendRows(v, rows)
 		return &b.Vector
 	}
-	b.Dict, b.Codes = v.Dict, Resize(b.Codes, len(rows))
+	b.Dict, b.Codes = v.Dict, grow(b.Codes, len(rows))
 	Gather(b.Codes, v.Codes, rows)
 	b.AddRows(len(rows))
 	b.gatherNulls(0, v, rows)
@@ -83,7 +87,8 @@ func (b *Buffer) AppendEncoded(v *Vector, lo, hi int) {
 		return
 	}
 	start := b.Len
-	b.Codes = append(b.Codes, v.Codes[lo:hi]...)
+	b.Codes = grow(b.Codes, hi-lo)
+	copy(b.Codes[start:], v.Codes[lo:hi])
 	b.AddRows(hi - lo)
 	b.copyNulls(start, v, lo, hi)
 }
@@ -140,29 +145,28 @@ func cast16(b []byte) [][16]byte {
 	return unsafe.Slice((*[16]byte)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/16)
 }
 
-// gatherBytes moves short values as one 16-byte word instead of calling copy.
-// The excess is overwritten by the next value, or falls in the padding.
+// gatherBytes first places every value, so that the copies wait for nothing.
+// It moves a short value as one 16-byte word instead of calling copy; the
+// excess is overwritten by the next value, or falls in the padding.
 func (b *Buffer) gatherBytes(v *Vector, rows []int32) {
 	const word = 16
-	offsets, src := v.Offsets, v.Data
-	total := 0
-	for _, row := range rows {
-		total += int(offsets[row+1] - offsets[row])
-	}
-	at := len(b.Data)
-	ends := b.ExtendText(len(rows), total+word)[:len(rows)]
-	dst := b.Data
+	offsets, src, at := v.Offsets, v.Data, len(b.Data)
+	ends, end := b.ExtendText(len(rows), 0)[:len(rows)], at
 	for i, row := range rows {
-		from, to := int(offsets[row]), int(offsets[row+1])
-		if to-from <= word && from+word <= len(src) {
-			*(*[word]byte)(dst[at:]) = [word]byte(src[from:])
-		} else {
-			copy(dst[at:], src[from:to])
-		}
-		at += to - from
-		ends[i] = int32(at)
+		end += int(offsets[row+1] - offsets[row])
+		ends[i] = int32(end)
 	}
-	b.Data = dst[:at]
+	dst := grow(b.Data, int(offset(end))-at+word)
+	for i, row := range rows {
+		from, next := int(offsets[row]), int(ends[i])
+		if next-at <= word && from+word <= len(src) {
+			*(*[word]byte)(dst[at : at+word]) = *(*[word]byte)(src[from : from+word])
+		} else {
+			copy(dst[at:next], src[from:])
+		}
+		at = next
+	}
+	b.Data = dst[:end]
 }
 
 // appendOffsets appends the rows that offsets bound, moved to start at base.
@@ -170,10 +174,7 @@ func (b *Buffer) appendOffsets(offsets []int32, base int) {
 	rows := len(offsets) - 1
 	shift := offset(base+int(offsets[rows]-offsets[0])) - offsets[rows]
 	b.Offsets = grow(b.Offsets, rows)
-	ends := b.Offsets[len(b.Offsets)-rows:]
-	for i, end := range offsets[1:] {
-		ends[i] = end + shift
-	}
+	kernel.ShiftInt32(b.Offsets[len(b.Offsets)-rows:], offsets[1:], shift)
 	b.AddRows(rows)
 }
 
@@ -197,5 +198,24 @@ func (b *Buffer) gatherNulls(start int, v *Vector, rows []int32) {
 		if !v.Valid.Has(int(row)) {
 			b.SetNull(start + i)
 		}
+	}
+}
+
+// Prefetch asks the processor for rows [lo, hi) of a scalar vector. The text of
+// a row is found through its offsets, so those are asked for separately, earlier.
+func (v *Vector) Prefetch(lo, hi int, text bool) {
+	switch width := v.Kind.Width(); {
+	case v.Dict != nil:
+		if !text {
+			kernel.PrefetchAll(Cast[byte](v.Codes[lo:hi]))
+		}
+	case v.Kind == Bytes && text:
+		const most = 4096 // the hardware follows a longer stream by itself
+		bytes := v.Data[v.Offsets[lo]:v.Offsets[hi]]
+		kernel.PrefetchAll(bytes[:min(len(bytes), most)])
+	case v.Kind == Bytes:
+		kernel.PrefetchAll(Cast[byte](v.Offsets[lo : hi+1]))
+	case !text:
+		kernel.PrefetchAll(v.Data[lo*width : hi*width])
 	}
 }

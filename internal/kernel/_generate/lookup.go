@@ -2,9 +2,11 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // Tables are read with scalar loads: gather instructions are slower on AMD
@@ -15,73 +17,165 @@ func lookups() {
 	candidates()
 	confirm(1)
 	confirm(2)
+	find(1)
+	find(2)
+	prefetchAll()
 	signBits()
 	prefetchPlaces()
 }
 
+// lookup copies the table's entries one by one, and then takes one from all of
+// them in a second pass, when the stores are no longer in flight.
 func lookup(name, key string, size int) {
 	function(name, "func(ids, table []uint32, keys []"+key+") bool")
-	ids, table, keys, all := base("ids"), base("table"), base("keys"), GP32()
-	XORL(all, all)
-	loop(length("ids"), func(i gp) {
+	ids, table, keys, n := base("ids"), base("table"), base("keys"), length("ids")
+	loop(n, func(i gp) {
 		for k := range step {
 			id := GP64()
 			MOVL(at(keys, i, size, k), id.As32())
 			MOVL(at(table, id, 4, 0), id.As32())
-			DECL(id.As32())
 			MOVL(id.As32(), at(ids, i, 4, k))
-			ORL(id.As32(), all)
 		}
 	})
-	SHRL(Imm(31), all)
-	returnIf(SETNE, all)
+	minusOne, all := constant(math.MaxUint64), zero()
+	namedLoop("decrement", n, func(i gp) {
+		for k := 0; k < step; k += 8 {
+			eight := YMM()
+			VPADDD(at(ids, i, 4, k), minusOne, eight)
+			VMOVDQU(eight, at(ids, i, 4, k))
+			or(eight, all)
+		}
+	})
+	signs := GP32()
+	VMOVMSKPS(all, signs)
+	returnIf(SETNE, signs)
 }
 
+// candidates holds the buckets of rows k and k+4 in the halves of one vector,
+// and transposes four such vectors as it takes the least of each bucket.
 func candidates() {
 	function("candidates", "func(ids, slots []uint32, hashes []uint64, shift uint)")
 	ids, slots, hashes, shift := base("ids"), base("slots"), base("hashes"), Load(Param("shift"), GP64())
-	mask, nothing := GP64(), GP32()
-	Load(Param("slots").Len(), mask)
-	DECQ(mask)
+	ADDQ(Imm(2), shift) // to a bucket's number
+	last, mask := length("slots"), YMM()
+	DECQ(last)
+	VPBROADCASTD(broadcast(last).AsX(), mask)
+	bucket := func(i gp, k int) Mem {
+		number := GP64()
+		SHRXQ(shift, at(hashes, i, 8, k), number)
+		ADDQ(number, number)
+		return at(slots, number, 8, 0)
+	}
+	least := func(a, b ymm, low, high func(...Op)) ymm {
+		x, y := YMM(), YMM()
+		low(b, a, x)
+		high(b, a, y)
+		VPMINUD(y, x, x)
+		return x
+	}
+	loop(length("ids"), func(i gp) {
+		for k := 0; k < step; k += 8 {
+			tags := load(at(hashes, i, 8, k))
+			VSHUFPS(Imm(0x88), at(hashes, i, 8, k+4), tags, tags)
+			VPERMQ(Imm(0xd8), tags, tags)
+			VPANDN(tags, mask, tags)
+			var rows [4]ymm
+			for r := range rows {
+				tag := YMM()
+				rows[r] = YMM()
+				VBROADCASTI128(bucket(i, k+r), rows[r])
+				VINSERTI128(Imm(1), bucket(i, k+r+4), rows[r], rows[r])
+				VPSHUFD(Imm(uint64(0x55*r)), tags, tag)
+				VPXOR(tag, rows[r], rows[r])
+			}
+			first, second := least(rows[0], rows[1], VPUNPCKLDQ, VPUNPCKHDQ), least(rows[2], rows[3], VPUNPCKLDQ, VPUNPCKHDQ)
+			found, fits := least(first, second, VPUNPCKLQDQ, VPUNPCKHQDQ), YMM()
+			VPMINUD(mask, found, fits)
+			VPCMPEQD(found, fits, fits)
+			VPAND(fits, found, found)
+			VMOVDQU(found, at(ids, i, 4, k))
+		}
+	})
+	done()
+}
+
+// confirmer returns a function that stores id-1 for row i+k, whose words are
+// given, if they are that id's key, and otherwise a miss.
+func confirmer() func(i gp, k int, id reg.GPVirtual, words []gp) {
+	ids, keys, nothing := base("ids"), base("keys"), GP32()
 	XORL(nothing, nothing)
+	return func(i gp, k int, id reg.GPVirtual, words []gp) {
+		row := id
+		if len(words) == 2 {
+			row = GP64()
+			LEAQ(Mem{Base: id, Index: id, Scale: 1}, row)
+		}
+		for w, word := range words {
+			CMPQ(word, at(keys, row, 8, w))
+			CMOVLNE(nothing, id.As32())
+		}
+		DECL(id.As32())
+		MOVL(id.As32(), at(ids, i, 4, k))
+	}
+}
+
+func loadWords(from []gp, i gp, k int) []gp {
+	words := make([]gp, len(from))
+	for w := range words {
+		words[w] = GP64()
+		MOVQ(at(from[w], i, 8, k), words[w])
+	}
+	return words
+}
+
+func confirm(width int) {
+	function(fmt.Sprint("confirm", width), "func(ids []uint32, keys []uint64, columns [][]uint64)")
+	ids, from, store := base("ids"), columns("columns", width), confirmer()
 	loop(length("ids"), func(i gp) {
 		for k := range step {
-			hash, slot := GP64(), GP64()
-			MOVQ(at(hashes, i, 8, k), hash)
-			SHRXQ(shift, hash, slot)
-			ANDNL(hash.As32(), mask.As32(), hash.As32())
-			XORL(at(slots, slot, 4, 0), hash.As32())
-			CMPL(hash.As32(), mask.As32())
-			CMOVLHI(nothing, hash.As32())
-			MOVL(hash.As32(), at(ids, i, 4, k))
+			id := GP64()
+			MOVL(at(ids, i, 4, k), id.As32())
+			store(i, k, id, loadWords(from, i, k))
 		}
 	})
 	RET()
 }
 
-func confirm(width int) {
-	function(fmt.Sprint("confirm", width), "func(ids []uint32, keys []uint64, columns [][]uint64)")
-	ids, keys, words, nothing := base("ids"), base("keys"), columns("columns", width), GP32()
-	XORL(nothing, nothing)
+// find takes the constants of a kernel.Front: two multipliers, and the shift.
+func find(width int) {
+	function(fmt.Sprint("find", width), "func(ids []uint32, keys []uint64, columns [][]uint64, constants *uint64, slots []uint16)")
+	from, slots, store := columns("columns", width), base("slots"), confirmer()
+	constants, shift := Load(Param("constants"), GP64()), GP64()
+	MOVQ(Mem{Base: constants, Disp: 16}, shift)
 	loop(length("ids"), func(i gp) {
 		for k := range step {
-			id, row := GP64(), GP64()
-			MOVL(at(ids, i, 4, k), id.As32())
-			if width == 1 {
-				row = id
-			} else {
-				LEAQ(Mem{Base: id, Index: id, Scale: 1}, row)
+			words, id := loadWords(from, i, k), GP64()
+			MOVQ(Mem{Base: constants}, id)
+			IMULQ(words[0], id)
+			if width == 2 {
+				more := GP64()
+				MOVQ(Mem{Base: constants, Disp: 8}, more)
+				IMULQ(words[1], more)
+				ADDQ(more, id)
 			}
-			for w := range words {
-				word := GP64()
-				MOVQ(at(words[w], i, 8, k), word)
-				CMPQ(word, at(keys, row, 8, w))
-				CMOVLNE(nothing, id.As32())
-			}
-			DECL(id.As32())
-			MOVL(id.As32(), at(ids, i, 4, k))
+			SHRXQ(shift, id, id)
+			MOVWLZX(at(slots, id, 2, 0), id.As32())
+			store(i, k, id, words)
 		}
 	})
+	RET()
+}
+
+func prefetchAll() {
+	function("prefetchAll", "func(data []byte)")
+	line, end := base("data"), length("data")
+	ADDQ(line, end)
+	ANDQ(I8(-64), line)
+	Label("loop")
+	PREFETCHT0(Mem{Base: line})
+	ADDQ(Imm(64), line)
+	CMPQ(line, end)
+	JCS(LabelRef("loop"))
 	RET()
 }
 

@@ -61,14 +61,16 @@ func prefetch(p, i gp, size int) {
 }
 
 // loop runs body for i = 0, step, 2*step, ... below n.
-func loop(n gp, body func(i gp)) {
+func loop(n gp, body func(i gp)) { namedLoop("loop", n, body) }
+
+func namedLoop(label string, n gp, body func(i gp)) {
 	i := GP64()
 	XORQ(i, i)
-	Label("loop")
+	Label(label)
 	body(i)
 	ADDQ(Imm(step), i)
 	CMPQ(i, n)
-	JLT(LabelRef("loop"))
+	JLT(LabelRef(label))
 }
 
 func done() {

@@ -14,8 +14,11 @@ func sums() {
 	widen("widenFloat32", "func(dst []float64, v []float32)", VCVTPS2PD)
 	multiplyInt32()
 	addInt64()
+	shiftInt32()
 	narrowInt128()
-	scatter1()
+	scatterOnes()
+	scatter("scatterInt32", "int32", 4, MOVLQSX)
+	scatter("scatterInt64", "int64", 8, MOVQ)
 	scatterRows(2)
 	scatterRows(4)
 }
@@ -77,11 +80,8 @@ func addInt64() {
 	done()
 }
 
-const (
-	scatterSignature = "func(table []int64, stride int, ids []uint32, columns [][]int64) bool"
-	// A cell plus headroom is negative exactly when the cell is full.
-	headroom = 1 << 62
-)
+// A cell plus headroom is negative exactly when the cell is full.
+const headroom = 1 << 62
 
 // cells returns a function that addresses the table's row for ids[i+k].
 func cells() func(i gp, k int) Mem {
@@ -94,16 +94,28 @@ func cells() func(i gp, k int) Mem {
 	}
 }
 
-func scatter1() {
-	function("scatter1", scatterSignature)
-	cell, v := cells(), columns("columns", 1)[0]
+func scatterOnes() {
+	function("scatterOnes", "func(table []int64, stride int, ids []uint32)")
+	cell := cells()
+	loop(length("ids"), func(i gp) {
+		for k := range step {
+			ADDQ(Imm(1), cell(i, k))
+		}
+	})
+	RET()
+}
+
+func scatter(name, element string, size int, loadWide func(Op, Op)) {
+	function(name, "func(table []int64, stride int, ids []uint32, v []"+element+") bool")
+	cell, v := cells(), base("v")
 	bias, biased := GP64(), GP64()
 	MOVQ(U64(headroom), bias)
 	XORQ(biased, biased)
 	loop(length("ids"), func(i gp) {
+		prefetch(v, i, size)
 		for k := range step {
 			to, x := cell(i, k), GP64()
-			MOVQ(at(v, i, 8, k), x)
+			loadWide(at(v, i, size, k), x)
 			ADDQ(to, x)
 			MOVQ(x, to)
 			ADDQ(bias, x)
@@ -117,7 +129,7 @@ func scatter1() {
 // scatterRows turns four rows of the columns into one vector each, so that a
 // row's cells take a single load, add and store.
 func scatterRows(width int) {
-	function(fmt.Sprint("scatter", width), scatterSignature)
+	function(fmt.Sprint("scatter", width), "func(table []int64, stride int, ids []uint32, columns [][]int64) bool")
 	cell, addends := cells(), columns("columns", width)
 	bias, biased := constant(headroom), zero()
 	// pairs loads rows k and k+1 of column j, and beside them those of column j+2.
@@ -180,5 +192,20 @@ func narrowInt128() {
 	VPTEST(differs, differs)
 	SETEQ(fits)
 	Store(fits, ReturnIndex(0))
+	done()
+}
+
+func shiftInt32() {
+	function("shiftInt32", "func(dst, v []int32, shift int32)")
+	dst, v, amount, shift := base("dst"), base("v"), GP64(), YMM()
+	Load(Param("shift"), amount)
+	VPBROADCASTD(broadcast(amount).AsX(), shift)
+	loop(length("v"), func(i gp) {
+		for k := 0; k < step; k += 8 {
+			x := YMM()
+			VPADDD(at(v, i, 4, k), shift, x)
+			VMOVDQU(x, at(dst, i, 4, k))
+		}
+	})
 	done()
 }

@@ -1,0 +1,98 @@
+// Package recycle reuses the flat memory of finished queries.
+//
+// The first touch of fresh memory costs about as much as aggregating what is
+// put in it, and a small query would spend its time clearing scratch. So tables
+// and buffers come from pools, one for each size class. The garbage collector
+// empties the pools, so an idle program keeps nothing.
+//
+// Only the sole owner of a slice may give it to Put, or to a function that may
+// move it.
+package recycle
+
+import (
+	"math/bits"
+	"sync"
+	"unsafe"
+)
+
+// Word is the set of element types. None holds a pointer.
+type Word interface {
+	~uint8 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64
+}
+
+// Each doubling of size from 2^minBits to 2^maxBits bytes has 2^stepBits classes.
+const (
+	minBits  = 9
+	maxBits  = 26
+	stepBits = 3
+)
+
+var pools [(maxBits - minBits + 1) << stepBits]sync.Pool
+
+// classBelow returns the largest class of at most the given bytes, and its size.
+func classBelow(bytes int) (class, size int) {
+	shift := bits.Len(uint(bytes)) - 1 - stepBits
+	steps := bytes >> shift
+	return (shift+stepBits-minBits-1)<<stepBits + steps, steps << shift
+}
+
+func pooled(bytes int) bool { return bytes >= 1<<minBits && bytes <= 1<<maxBits }
+
+// Get returns n elements with arbitrary contents.
+func Get[T Word](n int) []T {
+	width := int(unsafe.Sizeof(T(0)))
+	if !pooled(n * width) {
+		return make([]T, n)
+	}
+	class, size := classBelow(n * width)
+	if size < n*width {
+		class, size = classBelow(size + 1<<(bits.Len(uint(size))-1-stepBits))
+	}
+	if memory, ok := pools[class].Get().(unsafe.Pointer); ok {
+		return unsafe.Slice((*T)(memory), size/width)[:n]
+	}
+	return make([]T, n, size/width)
+}
+
+// Put gives up the memory of *s, and sets it to nil.
+func Put[S ~[]T, T Word](s *S) {
+	if bytes := cap(*s) * int(unsafe.Sizeof(T(0))); pooled(bytes) {
+		class, _ := classBelow(bytes)
+		pools[class].Put(unsafe.Pointer(unsafe.SliceData(*s)))
+	}
+	*s = nil
+}
+
+// Resize returns scratch with length n and arbitrary contents. It may move.
+func Resize[T Word](scratch []T, n int) []T {
+	if n <= cap(scratch) {
+		return scratch[:n]
+	}
+	Put(&scratch)
+	return Get[T](n)
+}
+
+// Spare returns s with room for n more elements. It doubles when it moves.
+func Spare[T Word](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return move(s, len(s)+max(n, len(s)))
+}
+
+func move[T Word](s []T, capacity int) []T {
+	moved := Get[T](capacity)[:len(s)]
+	copy(moved, s)
+	Put(&s)
+	return moved
+}
+
+// Reach lengthens s with zeros to at least n elements. It doubles when it moves.
+func Reach[T Word](s []T, n int) []T {
+	old := len(s)
+	if n > old {
+		s = Spare(s, n-old)[:n]
+		clear(s[old:])
+	}
+	return s
+}

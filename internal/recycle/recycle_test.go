@@ -1,0 +1,32 @@
+package recycle
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestEverySizeGetsEnoughAndLittleMore(t *testing.T) {
+	for n := 0; n < 1<<21; n += n/7 + 1 {
+		s := Get[uint32](n)
+		if len(s) != n || cap(s) > n+n/8+1 {
+			t.Fatalf("Get(%d) has length %d and capacity %d", n, len(s), cap(s))
+		}
+		odd := make([]uint8, 4*n+3) // lands in the class below, never one that it cannot fill
+		Put(&odd)
+		Put(&s)
+	}
+	largest := Get[uint8](1<<maxBits - 1)
+	Put(&largest)
+}
+
+func TestReachClearsRecycledMemory(t *testing.T) {
+	dirty := Get[int64](1000)
+	for i := range dirty {
+		dirty[i] = -1
+	}
+	Put(&dirty)
+	got, want := Reach([]int64{7}, 1000), make([]int64, 1000)
+	if want[0] = 7; !slices.Equal(got, want) {
+		t.Fatal("Reach lost the old elements or kept recycled ones")
+	}
+}
