@@ -89,7 +89,7 @@ func (r *reader) read(m morsel, blockRows int, use func(values []*vec.Vector, ro
 		hi := min(lo+blockRows, m.hi)
 		for i := range r.loaders {
 			var err error
-			if r.columns[i], err = r.loaders[i].Load(m.record.Column(i).Data(), lo, hi); err != nil {
+			if r.columns[i], err = r.loaders[i].Load(m.record.Column(r.scan.places[i]).Data(), lo, hi); err != nil {
 				return fmt.Errorf("column %q: %w", r.scan.fields[i].Name, err)
 			}
 			r.columns[i].Type = r.scan.fields[i].Type

@@ -37,6 +37,7 @@ type morsel struct {
 type scan struct {
 	source       source.Scan
 	fields       []arrow.Field // of the columns read, without encodings
+	places       []int         // where those are in a batch
 	cells        int64         // the values in the widest column's row
 	blockRows    int
 	start        state.Position
@@ -66,6 +67,13 @@ func openScan(ctx context.Context, env *Env, p *plan.Plan, src source.Source, st
 		return nil, err
 	}
 	s := &scan{source: opened, fields: make([]arrow.Field, len(p.Columns)), cells: 1, start: start, end: start}
+	s.places = p.Columns
+	if _, whole := opened.(source.Whole); !whole {
+		s.places = make([]int, len(p.Columns))
+		for i := range s.places {
+			s.places[i] = i
+		}
+	}
 	for i, c := range p.Columns {
 		s.fields[i] = src.Schema().Field(c)
 		s.fields[i].Type = vec.ValueType(s.fields[i].Type)
@@ -179,7 +187,7 @@ func (s *scan) refill(c *cursor) error {
 
 func (s *scan) check(record arrow.Record) error {
 	for i, f := range s.fields {
-		if err := source.CheckType(f, record.Column(i).DataType()); err != nil {
+		if err := source.CheckType(f, record.Column(s.places[i]).DataType()); err != nil {
 			return err
 		}
 	}

@@ -289,3 +289,9 @@ func Masked(x, condition Expr) (Expr, error) {
 		f.view = f.Args[1]
 	}, asBool("FILTER", condition), x, Null(x.Type())))
 }
+
+// Paired returns x where other is not null too, and null elsewhere, without
+// copying the values.
+func Paired(x, other Expr) (Expr, error) {
+	return checked(NewCall("paired", x.Type(), func(f *Frame) { f.view = f.Args[0] }, x, other))
+}

@@ -148,7 +148,7 @@ var calls = map[string]call{
 		return Lookup64(plant[uint32](y, n, nil), y.idTable(n), plant(y, n, func() uint64 { return y.Uint64N(61) }))
 	},
 	"Candidates": func(y *yard, n int) any {
-		size := 2 << y.IntN(9)
+		size := BucketSlots << y.IntN(9)
 		slots, hashes, shift := plant(y, size, y.Uint32), plant(y, n, y.Uint64), uint(bits.LeadingZeros64(uint64(size-1)))
 		for _, hash := range hashes[:n/2] {
 			slots[hash>>shift] = uint32(hash) ^ uint32(y.IntN(size))
@@ -156,6 +156,27 @@ var calls = map[string]call{
 		Candidates(plant[uint32](y, n, nil), slots, hashes, shift)
 		return nil
 	},
+	"Find": func(y *yard, n int) any {
+		width, word := 1+y.IntN(2), func() uint64 { return y.Uint64N(2) << (63 * y.IntN(2)) }
+		front := Front{[2]uint64{y.Uint64() | 1, y.Uint64() | 1}, 60, plant(y, 16, func() uint16 { return uint16(y.IntN(9)) })}
+		front.Find(plant[uint32](y, n, nil), plant(y, 9*width, word), plantColumns(y, width, n, word))
+		return nil
+	},
+	"ScatterInt32": func(y *yard, n int) any {
+		groups, stride := 1+y.IntN(40), 1+y.IntN(3)
+		table := plant(y, (groups-1)*stride+1, rarely(y, groups, func() int64 { return y.int64() >> 14 }, func() int64 { return 1<<62 - 9 }))
+		return ScatterInt32(table, stride, plant(y, n, y.below(groups)), plant(y, n, y.int32))
+	},
+	"ScatterOnes": func(y *yard, n int) any {
+		groups, stride := 1+y.IntN(40), 1+y.IntN(3)
+		ScatterOnes(plant(y, (groups-1)*stride+1, y.int64), stride, plant(y, n, y.below(groups)))
+		return nil
+	},
+	"ShiftInt32": func(y *yard, n int) any {
+		ShiftInt32(plant[int32](y, n, nil), plant(y, n, y.int32), y.int32())
+		return nil
+	},
+	"PrefetchAll": func(y *yard, n int) any { PrefetchAll(plant[byte](y, n, nil)); return nil },
 	"Confirm": func(y *yard, n int) any {
 		width, word := 1+y.IntN(3), func() uint64 { return y.Uint64N(2) << (63 * y.IntN(2)) }
 		Confirm(plant(y, n, y.below(9)), plant(y, 9*width, word), plantColumns(y, width, n, word))

@@ -42,6 +42,16 @@ func Run(ctx context.Context, n int, work func(ctx context.Context, worker int) 
 
 // Each shares the items 0 to items-1 among at most the given workers.
 func Each(ctx context.Context, workers, items int, work func(worker, item int) error) error {
+	if min(workers, items) <= 1 {
+		return Safely(func() (err error) {
+			for item := 0; item < items && err == nil; item++ {
+				if err = ctx.Err(); err == nil {
+					err = work(0, item)
+				}
+			}
+			return err
+		})
+	}
 	var next atomic.Int64
 	return Run(ctx, min(workers, items), func(ctx context.Context, worker int) error {
 		for item := int(next.Add(1)) - 1; item < items; item = int(next.Add(1)) - 1 {

@@ -171,18 +171,14 @@ func (c *boundCall) checked(e expr.Expr, err error) expr.Expr {
 }
 
 func (c *boundCall) Arg(i int, also ...int) state.Arg {
-	var conditions []expr.Expr
-	if c.filter != nil {
-		conditions = append(conditions, c.filter)
-	}
+	x := c.args[i]
 	for _, other := range also {
 		if !expr.Equal(c.args[other], c.args[i]) {
-			conditions = append(conditions, c.checked(expr.Apply(expr.Not, c.checked(expr.Apply(expr.IsNull, c.args[other])))))
+			x = c.checked(expr.Paired(x, c.args[other]))
 		}
 	}
-	x := c.args[i]
-	for _, condition := range slices.Backward(conditions) { // the filter is outermost, and so guards the rest
-		x = c.checked(expr.Masked(x, condition))
+	if c.filter != nil { // outermost, and so guarding the rest
+		x = c.checked(expr.Masked(x, c.filter))
 	}
 	return state.Arg{Index: c.blockColumn(x), Type: c.args[i].Type()}
 }

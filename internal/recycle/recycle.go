@@ -22,7 +22,7 @@ type Word interface {
 
 // Each doubling of size from 2^minBits to 2^maxBits bytes has 2^stepBits classes.
 const (
-	minBits  = 9
+	minBits  = 6
 	maxBits  = 26
 	stepBits = 3
 )
@@ -77,7 +77,7 @@ func Spare[T Word](s []T, n int) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return move(s, len(s)+max(n, len(s)))
+	return move(s, len(s)+max(n, len(s), 16))
 }
 
 func move[T Word](s []T, capacity int) []T {

@@ -21,8 +21,7 @@ type Batches struct {
 	err     error // what more ended with
 	rows    int64
 	columns []int
-	view    *arrow.Schema // of the requested columns, as the last batch had them
-	viewOf  *arrow.Schema
+	checked *arrow.Schema // the last batch's
 }
 
 // FromRecords returns a source of records. It must be released.
@@ -101,27 +100,18 @@ func (b *Batches) Next() (record arrow.Record, err error) {
 			return nil, b.err
 		}
 	}
-	defer record.Release()
-	return b.project(record)
-}
-
-func (b *Batches) project(record arrow.Record) (arrow.Record, error) {
-	if schema := record.Schema(); schema != b.viewOf {
+	if schema := record.Schema(); schema != b.checked {
 		if err := CheckColumns(b.schema, schema, b.columns); err != nil {
+			record.Release()
 			return nil, err
 		}
-		fields := make([]arrow.Field, len(b.columns))
-		for i, c := range b.columns {
-			fields[i] = schema.Field(c)
-		}
-		b.view, b.viewOf = arrow.NewSchema(fields, nil), schema
+		b.checked = schema
 	}
-	columns := make([]arrow.Array, len(b.columns))
-	for i, c := range b.columns {
-		columns[i] = record.Column(c)
-	}
-	return array.NewRecord(b.view, columns, record.NumRows()), nil
+	return record, nil
 }
+
+// Whole implements the interface of that name.
+func (b *Batches) Whole() {}
 
 // CheckColumns returns an error unless the given columns of a batch have the
 // names and types that the schema says. Their encodings may differ.

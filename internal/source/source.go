@@ -77,6 +77,10 @@ type Scan interface {
 	Close() error
 }
 
+// Whole marks a Scan whose batches have all the source's columns, whatever was
+// requested, because they are in memory already.
+type Whole interface{ Whole() }
+
 // A Split yields batches in input order. Calls never overlap, but may come
 // from different goroutines.
 type Split interface {
