@@ -8,9 +8,9 @@ import (
 
 // builtIn lists the aggregates of the query language.
 var builtIn = []*Function{
-	count, sum, mean, minimum, maximum, anyTrue, allTrue,
+	count, elementwise(sum), elementwise(mean), elementwise(minimum), elementwise(maximum), anyTrue, allTrue,
 	varSamp, varPop, stddevSamp, stddevPop, covarSamp, corr,
-	product, median, quantileCont, quantileDisc, approxQuantile,
+	elementwise(product), median, quantileCont, quantileDisc, approxQuantile,
 	countDistinct, approxCountDistinct, mode, topK,
 	first, last, argMin, argMax, list, stringAgg,
 }

@@ -58,6 +58,10 @@ func (a *Account) Resize(size int64) error {
 			b.used.Add(-delta)
 			return fault.Memory("the query needs %s more, with %s in use of the memory limit of %s",
 				Format(delta), Format(used-delta), Format(b.limit))
+		} else if delta > 0 && used > smallBytes && beyondMachine(used) {
+			b.used.Add(-delta)
+			return fault.Memory("the query needs %s more, with %s in use, and this machine has %s of memory",
+				Format(delta), Format(used-delta), Format(machineBytes()))
 		}
 	}
 	a.held = size

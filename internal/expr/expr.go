@@ -10,6 +10,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/tensor/rowwise"
 )
 
 // MaxOperations limits the calls in a query, each of which holds a block of
@@ -107,6 +108,8 @@ const (
 type Call struct {
 	Name string
 	Args []Expr
+	// Reduction is set if the call reduces the tensor or list Args[0].
+	Reduction *rowwise.Reduction
 
 	typ    arrow.DataType
 	kernel Kernel

@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/names"
+	"github.com/sumac/sumac/internal/tensor"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -31,7 +32,11 @@ func structField(x Expr, t *arrow.StructType, index Expr) Expr {
 	if err != nil {
 		return Refuse("%s: %v", brief(x), err)
 	}
-	return NewUnary(Index, t.Field(n).Type, func(f *Frame) { f.view = f.Args[0].Children[n] }, x, Text(t.Field(n).Name))
+	member, err := tensor.TypeOf(t.Field(n))
+	if err != nil {
+		return &invalid{err}
+	}
+	return NewUnary(Index, member, func(f *Frame) { f.view = f.Args[0].Children[n] }, x, Text(t.Field(n).Name))
 }
 
 // A finder takes, for each row, one element of a list or none.

@@ -134,6 +134,48 @@ func signBitsAVX2(marks []uint64, v []uint32)
 func prefetchAVX2(data []byte, at []uint64)
 
 //go:noescape
+func spanFloat32AVX2(v []float32) (least uint32, greatest uint32)
+
+//go:noescape
+func spanFloat64AVX2(v []float64) (least uint32, greatest uint32)
+
+//go:noescape
+func sumFloat32AVX2(v []float32) (sum float64, least uint32, greatest uint32)
+
+//go:noescape
+func sumFloat64AVX2(v []float64) (high float64, low float64, least uint32, greatest uint32)
+
+//go:noescape
+func addFloat32AVX2(lanes []float64, v []float32)
+
+//go:noescape
+func addInt32AVX2(lanes []int64, v []int32)
+
+//go:noescape
+func addFloat64AVX2(high []float64, low []float64, v []float64)
+
+//go:noescape
+func leastFloat32AVX2(v []int32, flip int64) int32
+
+//go:noescape
+func lowerFloat32AVX2(lanes []int32, v []int32, flip int64)
+
+//go:noescape
+func leastInt32AVX2(v []int32, flip int64) int32
+
+//go:noescape
+func lowerInt32AVX2(lanes []int32, v []int32, flip int64)
+
+//go:noescape
+func lowerFloat64AVX2(lanes []int64, v []int64, flip int64)
+
+//go:noescape
+func leastInt64AVX2(v []int64, flip int64) int64
+
+//go:noescape
+func lowerInt64AVX2(lanes []int64, v []int64, flip int64)
+
+//go:noescape
 func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
 
 //go:noescape

@@ -3974,6 +3974,719 @@ loop:
 	JLT        loop
 	RET
 
+// func spanFloat32AVX2(v []float32) (least uint32, greatest uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·spanFloat32AVX2(SB), NOSPLIT, $0-32
+	MOVQ     v_base+0(FP), AX
+	VPXOR    Y1, Y1, Y1
+	VPXOR    Y2, Y2, Y2
+	VPCMPEQD Y2, Y2, Y2
+	VMOVDQU  Y2, Y0
+	MOVQ     v_len+8(FP), CX
+	XORQ     DX, DX
+
+loop:
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVDQU    (AX)(DX*4), Y3
+	VPADDD     Y3, Y3, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPADDD     Y2, Y3, Y3
+	VPMINUD    Y3, Y0, Y0
+	VMOVDQU    32(AX)(DX*4), Y3
+	VPADDD     Y3, Y3, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPADDD     Y2, Y3, Y3
+	VPMINUD    Y3, Y0, Y0
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        loop
+	VPERM2I128 $0x01, Y0, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VMOVQ      X0, AX
+	MOVL       AX, least+24(FP)
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VPSHUFD    $0x4e, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VPSHUFD    $0xb1, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVL       AX, greatest+28(FP)
+	VZEROUPPER
+	RET
+
+// func spanFloat64AVX2(v []float64) (least uint32, greatest uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·spanFloat64AVX2(SB), NOSPLIT, $0-32
+	MOVQ     v_base+0(FP), AX
+	VPXOR    Y1, Y1, Y1
+	VPXOR    Y2, Y2, Y2
+	VPCMPEQD Y2, Y2, Y2
+	VMOVDQU  Y2, Y0
+	MOVQ     v_len+8(FP), CX
+	XORQ     DX, DX
+
+loop:
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	VMOVDQU    (AX)(DX*8), Y3
+	VPADDQ     Y3, Y3, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPADDQ     Y2, Y3, Y3
+	VPMINUD    Y3, Y0, Y0
+	VMOVDQU    32(AX)(DX*8), Y3
+	VPADDQ     Y3, Y3, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPADDQ     Y2, Y3, Y3
+	VPMINUD    Y3, Y0, Y0
+	VMOVDQU    64(AX)(DX*8), Y3
+	VPADDQ     Y3, Y3, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPADDQ     Y2, Y3, Y3
+	VPMINUD    Y3, Y0, Y0
+	VMOVDQU    96(AX)(DX*8), Y3
+	VPADDQ     Y3, Y3, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPADDQ     Y2, Y3, Y3
+	VPMINUD    Y3, Y0, Y0
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        loop
+	VPSHUFD    $0xf5, Y0, Y0
+	VPSHUFD    $0xf5, Y1, Y1
+	VPERM2I128 $0x01, Y0, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VMOVQ      X0, AX
+	MOVL       AX, least+24(FP)
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VPSHUFD    $0x4e, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVL       AX, greatest+28(FP)
+	VZEROUPPER
+	RET
+
+// func sumFloat32AVX2(v []float32) (sum float64, least uint32, greatest uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ     v_base+0(FP), AX
+	VPXOR    Y1, Y1, Y1
+	VPXOR    Y2, Y2, Y2
+	VPCMPEQD Y2, Y2, Y2
+	VMOVDQU  Y2, Y0
+	VPXOR    Y3, Y3, Y3
+	VPXOR    Y4, Y4, Y4
+	VPXOR    Y5, Y5, Y5
+	VPXOR    Y6, Y6, Y6
+	MOVQ     v_len+8(FP), CX
+	XORQ     DX, DX
+
+loop:
+	PREFETCHT0 2048(AX)(DX*4)
+	VCVTPS2PD  (AX)(DX*4), Y7
+	VADDPD     Y7, Y3, Y3
+	VCVTPS2PD  16(AX)(DX*4), Y7
+	VADDPD     Y7, Y4, Y4
+	VCVTPS2PD  32(AX)(DX*4), Y7
+	VADDPD     Y7, Y5, Y5
+	VCVTPS2PD  48(AX)(DX*4), Y7
+	VADDPD     Y7, Y6, Y6
+	VMOVDQU    (AX)(DX*4), Y7
+	VPADDD     Y7, Y7, Y7
+	VPMAXUD    Y7, Y1, Y1
+	VPADDD     Y2, Y7, Y7
+	VPMINUD    Y7, Y0, Y0
+	VMOVDQU    32(AX)(DX*4), Y7
+	VPADDD     Y7, Y7, Y7
+	VPMAXUD    Y7, Y1, Y1
+	VPADDD     Y2, Y7, Y7
+	VPMINUD    Y7, Y0, Y0
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        loop
+	VADDPD     Y4, Y3, Y3
+	VADDPD     Y6, Y5, Y5
+	VADDPD     Y5, Y3, Y3
+	VPERM2I128 $0x01, Y3, Y3, Y2
+	VADDPD     Y2, Y3, Y3
+	VPSHUFD    $0x4e, Y3, Y2
+	VADDPD     Y2, Y3, Y3
+	VMOVQ      X3, AX
+	VMOVSD     X3, sum+24(FP)
+	VPERM2I128 $0x01, Y0, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VMOVQ      X0, AX
+	MOVL       AX, least+32(FP)
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VPSHUFD    $0x4e, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VPSHUFD    $0xb1, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVL       AX, greatest+36(FP)
+	VZEROUPPER
+	RET
+
+// func sumFloat64AVX2(v []float64) (high float64, low float64, least uint32, greatest uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumFloat64AVX2(SB), NOSPLIT, $0-48
+	MOVQ     v_base+0(FP), AX
+	VPXOR    Y1, Y1, Y1
+	VPXOR    Y2, Y2, Y2
+	VPCMPEQD Y2, Y2, Y2
+	VMOVDQU  Y2, Y0
+	VPXOR    Y3, Y3, Y3
+	VPXOR    Y4, Y4, Y4
+	VPXOR    Y5, Y5, Y5
+	VPXOR    Y6, Y6, Y6
+	MOVQ     v_len+8(FP), CX
+	XORQ     DX, DX
+
+loop:
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	VMOVDQU    (AX)(DX*8), Y7
+	VPADDQ     Y7, Y7, Y8
+	VPMAXUD    Y8, Y1, Y1
+	VPADDQ     Y2, Y8, Y8
+	VPMINUD    Y8, Y0, Y0
+	VADDPD     Y7, Y3, Y8
+	VSUBPD     Y3, Y8, Y9
+	VSUBPD     Y9, Y8, Y10
+	VSUBPD     Y10, Y3, Y10
+	VSUBPD     Y9, Y7, Y9
+	VADDPD     Y9, Y10, Y10
+	VADDPD     Y10, Y4, Y4
+	VMOVAPD    Y8, Y3
+	VMOVDQU    32(AX)(DX*8), Y7
+	VPADDQ     Y7, Y7, Y8
+	VPMAXUD    Y8, Y1, Y1
+	VPADDQ     Y2, Y8, Y8
+	VPMINUD    Y8, Y0, Y0
+	VADDPD     Y7, Y5, Y8
+	VSUBPD     Y5, Y8, Y9
+	VSUBPD     Y9, Y8, Y10
+	VSUBPD     Y10, Y5, Y10
+	VSUBPD     Y9, Y7, Y9
+	VADDPD     Y9, Y10, Y10
+	VADDPD     Y10, Y6, Y6
+	VMOVAPD    Y8, Y5
+	VMOVDQU    64(AX)(DX*8), Y7
+	VPADDQ     Y7, Y7, Y8
+	VPMAXUD    Y8, Y1, Y1
+	VPADDQ     Y2, Y8, Y8
+	VPMINUD    Y8, Y0, Y0
+	VADDPD     Y7, Y3, Y8
+	VSUBPD     Y3, Y8, Y9
+	VSUBPD     Y9, Y8, Y10
+	VSUBPD     Y10, Y3, Y10
+	VSUBPD     Y9, Y7, Y9
+	VADDPD     Y9, Y10, Y10
+	VADDPD     Y10, Y4, Y4
+	VMOVAPD    Y8, Y3
+	VMOVDQU    96(AX)(DX*8), Y7
+	VPADDQ     Y7, Y7, Y8
+	VPMAXUD    Y8, Y1, Y1
+	VPADDQ     Y2, Y8, Y8
+	VPMINUD    Y8, Y0, Y0
+	VADDPD     Y7, Y5, Y8
+	VSUBPD     Y5, Y8, Y9
+	VSUBPD     Y9, Y8, Y10
+	VSUBPD     Y10, Y5, Y10
+	VSUBPD     Y9, Y7, Y9
+	VADDPD     Y9, Y10, Y10
+	VADDPD     Y10, Y6, Y6
+	VMOVAPD    Y8, Y5
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        loop
+	VADDPD     Y5, Y3, Y2
+	VSUBPD     Y3, Y2, Y7
+	VSUBPD     Y7, Y2, Y8
+	VSUBPD     Y8, Y3, Y8
+	VSUBPD     Y7, Y5, Y7
+	VADDPD     Y7, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMOVAPD    Y2, Y3
+	VADDPD     Y6, Y4, Y4
+	VPERM2F128 $0x01, Y3, Y3, Y5
+	VPERM2F128 $0x01, Y4, Y4, Y6
+	VADDPD     Y5, Y3, Y2
+	VSUBPD     Y3, Y2, Y7
+	VSUBPD     Y7, Y2, Y8
+	VSUBPD     Y8, Y3, Y8
+	VSUBPD     Y7, Y5, Y7
+	VADDPD     Y7, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMOVAPD    Y2, Y3
+	VADDPD     Y6, Y4, Y4
+	VPERMILPD  $0x05, Y3, Y5
+	VPERMILPD  $0x05, Y4, Y6
+	VADDPD     Y5, Y3, Y2
+	VSUBPD     Y3, Y2, Y7
+	VSUBPD     Y7, Y2, Y8
+	VSUBPD     Y8, Y3, Y8
+	VSUBPD     Y7, Y5, Y7
+	VADDPD     Y7, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMOVAPD    Y2, Y3
+	VADDPD     Y6, Y4, Y4
+	VMOVSD     X3, high+24(FP)
+	VMOVSD     X4, low+32(FP)
+	VPSHUFD    $0xf5, Y0, Y0
+	VPSHUFD    $0xf5, Y1, Y1
+	VPERM2I128 $0x01, Y0, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y2
+	VPMINUD    Y2, Y0, Y0
+	VMOVQ      X0, AX
+	MOVL       AX, least+40(FP)
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VPSHUFD    $0x4e, Y1, Y0
+	VPMAXUD    Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVL       AX, greatest+44(FP)
+	VZEROUPPER
+	RET
+
+// func addFloat32AVX2(lanes []float64, v []float32)
+// Requires: AVX, MMX+
+TEXT ·addFloat32AVX2(SB), NOSPLIT, $0-48
+	MOVQ lanes_base+0(FP), AX
+	MOVQ v_base+24(FP), CX
+	MOVQ v_len+32(FP), DX
+	XORQ BX, BX
+
+loop:
+	PREFETCHT0 4096(CX)(BX*4)
+	VCVTPS2PD  (CX)(BX*4), Y0
+	VADDPD     (AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	VCVTPS2PD  16(CX)(BX*4), Y0
+	VADDPD     32(AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, 32(AX)(BX*8)
+	VCVTPS2PD  32(CX)(BX*4), Y0
+	VADDPD     64(AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, 64(AX)(BX*8)
+	VCVTPS2PD  48(CX)(BX*4), Y0
+	VADDPD     96(AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func addInt32AVX2(lanes []int64, v []int32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addInt32AVX2(SB), NOSPLIT, $0-48
+	MOVQ lanes_base+0(FP), AX
+	MOVQ v_base+24(FP), CX
+	MOVQ v_len+32(FP), DX
+	XORQ BX, BX
+
+loop:
+	PREFETCHT0 4096(CX)(BX*4)
+	VPMOVSXDQ  (CX)(BX*4), Y0
+	VPADDQ     (AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	VPMOVSXDQ  16(CX)(BX*4), Y0
+	VPADDQ     32(AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, 32(AX)(BX*8)
+	VPMOVSXDQ  32(CX)(BX*4), Y0
+	VPADDQ     64(AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, 64(AX)(BX*8)
+	VPMOVSXDQ  48(CX)(BX*4), Y0
+	VPADDQ     96(AX)(BX*8), Y0, Y0
+	VMOVDQU    Y0, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func addFloat64AVX2(high []float64, low []float64, v []float64)
+// Requires: AVX
+TEXT ·addFloat64AVX2(SB), NOSPLIT, $0-72
+	MOVQ high_base+0(FP), AX
+	MOVQ low_base+24(FP), CX
+	MOVQ v_base+48(FP), DX
+	MOVQ v_len+56(FP), BX
+	XORQ SI, SI
+
+loop:
+	VMOVDQU (AX)(SI*8), Y0
+	VMOVDQU (CX)(SI*8), Y1
+	VMOVDQU (DX)(SI*8), Y2
+	VADDPD  Y2, Y0, Y3
+	VSUBPD  Y0, Y3, Y4
+	VSUBPD  Y4, Y3, Y5
+	VSUBPD  Y5, Y0, Y5
+	VSUBPD  Y4, Y2, Y4
+	VADDPD  Y4, Y5, Y5
+	VADDPD  Y5, Y1, Y1
+	VMOVAPD Y3, Y0
+	VMOVDQU Y0, (AX)(SI*8)
+	VMOVDQU Y1, (CX)(SI*8)
+	VMOVDQU 32(AX)(SI*8), Y0
+	VMOVDQU 32(CX)(SI*8), Y1
+	VMOVDQU 32(DX)(SI*8), Y2
+	VADDPD  Y2, Y0, Y3
+	VSUBPD  Y0, Y3, Y4
+	VSUBPD  Y4, Y3, Y5
+	VSUBPD  Y5, Y0, Y5
+	VSUBPD  Y4, Y2, Y4
+	VADDPD  Y4, Y5, Y5
+	VADDPD  Y5, Y1, Y1
+	VMOVAPD Y3, Y0
+	VMOVDQU Y0, 32(AX)(SI*8)
+	VMOVDQU Y1, 32(CX)(SI*8)
+	VMOVDQU 64(AX)(SI*8), Y0
+	VMOVDQU 64(CX)(SI*8), Y1
+	VMOVDQU 64(DX)(SI*8), Y2
+	VADDPD  Y2, Y0, Y3
+	VSUBPD  Y0, Y3, Y4
+	VSUBPD  Y4, Y3, Y5
+	VSUBPD  Y5, Y0, Y5
+	VSUBPD  Y4, Y2, Y4
+	VADDPD  Y4, Y5, Y5
+	VADDPD  Y5, Y1, Y1
+	VMOVAPD Y3, Y0
+	VMOVDQU Y0, 64(AX)(SI*8)
+	VMOVDQU Y1, 64(CX)(SI*8)
+	VMOVDQU 96(AX)(SI*8), Y0
+	VMOVDQU 96(CX)(SI*8), Y1
+	VMOVDQU 96(DX)(SI*8), Y2
+	VADDPD  Y2, Y0, Y3
+	VSUBPD  Y0, Y3, Y4
+	VSUBPD  Y4, Y3, Y5
+	VSUBPD  Y5, Y0, Y5
+	VSUBPD  Y4, Y2, Y4
+	VADDPD  Y4, Y5, Y5
+	VADDPD  Y5, Y1, Y1
+	VMOVAPD Y3, Y0
+	VMOVDQU Y0, 96(AX)(SI*8)
+	VMOVDQU Y1, 96(CX)(SI*8)
+	ADDQ    $0x10, SI
+	CMPQ    SI, BX
+	JLT     loop
+	VZEROUPPER
+	RET
+
+// func leastFloat32AVX2(v []int32, flip int64) int32
+// Requires: AVX, AVX2, MMX+
+TEXT ·leastFloat32AVX2(SB), NOSPLIT, $0-36
+	MOVQ         v_base+0(FP), AX
+	MOVQ         flip+24(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7fffffff7fffffff, CX
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	VPXOR        Y0, Y1, Y2
+	VMOVDQU      (AX), Y3
+	VBLENDVPS    Y3, Y2, Y0, Y4
+	VPXOR        Y3, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y4, Y4
+	VMOVDQU      (AX), Y3
+	VBLENDVPS    Y3, Y2, Y0, Y5
+	VPXOR        Y3, Y5, Y5
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y5, Y5
+	MOVQ         v_len+8(FP), CX
+	XORQ         DX, DX
+
+loop:
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVDQU    (AX)(DX*4), Y3
+	VBLENDVPS  Y3, Y2, Y0, Y6
+	VPXOR      Y3, Y6, Y6
+	VCMPPS     $0x03, Y3, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y6, Y6
+	VPMINSD    Y6, Y4, Y4
+	VMOVDQU    32(AX)(DX*4), Y3
+	VBLENDVPS  Y3, Y2, Y0, Y6
+	VPXOR      Y3, Y6, Y6
+	VCMPPS     $0x03, Y3, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y6, Y6
+	VPMINSD    Y6, Y5, Y5
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        loop
+	VPMINSD    Y5, Y4, Y4
+	VPERM2I128 $0x01, Y4, Y4, Y0
+	VPMINSD    Y0, Y4, Y4
+	VPSHUFD    $0x4e, Y4, Y0
+	VPMINSD    Y0, Y4, Y4
+	VPSHUFD    $0xb1, Y4, Y0
+	VPMINSD    Y0, Y4, Y4
+	VMOVQ      X4, AX
+	MOVL       AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func lowerFloat32AVX2(lanes []int32, v []int32, flip int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lowerFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ         lanes_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVQ         flip+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPXOR        Y0, Y1, Y2
+	MOVQ         v_len+32(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*4)
+	VMOVDQU    (AX)(BX*4), Y3
+	VMOVDQU    (CX)(BX*4), Y4
+	VBLENDVPS  Y4, Y2, Y0, Y5
+	VPXOR      Y4, Y5, Y5
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VBLENDVPS  Y4, Y1, Y5, Y5
+	VPMINSD    Y5, Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*4)
+	VMOVDQU    32(AX)(BX*4), Y3
+	VMOVDQU    32(CX)(BX*4), Y4
+	VBLENDVPS  Y4, Y2, Y0, Y5
+	VPXOR      Y4, Y5, Y5
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VBLENDVPS  Y4, Y1, Y5, Y5
+	VPMINSD    Y5, Y3, Y3
+	VMOVDQU    Y3, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func leastInt32AVX2(v []int32, flip int64) int32
+// Requires: AVX, AVX2, MMX+
+TEXT ·leastInt32AVX2(SB), NOSPLIT, $0-36
+	MOVQ         v_base+0(FP), AX
+	MOVQ         flip+24(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        (AX), Y0, Y1
+	VPXOR        (AX), Y0, Y2
+	MOVQ         v_len+8(FP), CX
+	XORQ         DX, DX
+
+loop:
+	PREFETCHT0 2048(AX)(DX*4)
+	VPXOR      (AX)(DX*4), Y0, Y3
+	VPMINSD    Y3, Y1, Y1
+	VPXOR      32(AX)(DX*4), Y0, Y3
+	VPMINSD    Y3, Y2, Y2
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        loop
+	VPMINSD    Y2, Y1, Y1
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VPMINSD    Y0, Y1, Y1
+	VPSHUFD    $0x4e, Y1, Y0
+	VPMINSD    Y0, Y1, Y1
+	VPSHUFD    $0xb1, Y1, Y0
+	VPMINSD    Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVL       AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func lowerInt32AVX2(lanes []int32, v []int32, flip int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lowerInt32AVX2(SB), NOSPLIT, $0-56
+	MOVQ         lanes_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVQ         flip+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         v_len+32(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*4)
+	VMOVDQU    (AX)(BX*4), Y1
+	VPXOR      (CX)(BX*4), Y0, Y2
+	VPMINSD    Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	VMOVDQU    32(AX)(BX*4), Y1
+	VPXOR      32(CX)(BX*4), Y0, Y2
+	VPMINSD    Y2, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func lowerFloat64AVX2(lanes []int64, v []int64, flip int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lowerFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         lanes_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVQ         flip+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPXOR        Y0, Y1, Y2
+	MOVQ         v_len+32(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	VMOVDQU    (AX)(BX*8), Y3
+	VMOVDQU    (CX)(BX*8), Y4
+	VBLENDVPD  Y4, Y2, Y0, Y5
+	VPXOR      Y4, Y5, Y5
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VBLENDVPD  Y4, Y1, Y5, Y5
+	VPCMPGTQ   Y5, Y3, Y4
+	VBLENDVPD  Y4, Y5, Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*8)
+	VMOVDQU    32(AX)(BX*8), Y3
+	VMOVDQU    32(CX)(BX*8), Y4
+	VBLENDVPD  Y4, Y2, Y0, Y5
+	VPXOR      Y4, Y5, Y5
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VBLENDVPD  Y4, Y1, Y5, Y5
+	VPCMPGTQ   Y5, Y3, Y4
+	VBLENDVPD  Y4, Y5, Y3, Y3
+	VMOVDQU    Y3, 32(AX)(BX*8)
+	VMOVDQU    64(AX)(BX*8), Y3
+	VMOVDQU    64(CX)(BX*8), Y4
+	VBLENDVPD  Y4, Y2, Y0, Y5
+	VPXOR      Y4, Y5, Y5
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VBLENDVPD  Y4, Y1, Y5, Y5
+	VPCMPGTQ   Y5, Y3, Y4
+	VBLENDVPD  Y4, Y5, Y3, Y3
+	VMOVDQU    Y3, 64(AX)(BX*8)
+	VMOVDQU    96(AX)(BX*8), Y3
+	VMOVDQU    96(CX)(BX*8), Y4
+	VBLENDVPD  Y4, Y2, Y0, Y5
+	VPXOR      Y4, Y5, Y5
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VBLENDVPD  Y4, Y1, Y5, Y5
+	VPCMPGTQ   Y5, Y3, Y4
+	VBLENDVPD  Y4, Y5, Y3, Y3
+	VMOVDQU    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func leastInt64AVX2(v []int64, flip int64) int64
+// Requires: AVX, AVX2, MMX+
+TEXT ·leastInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ         v_base+0(FP), AX
+	MOVQ         flip+24(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        (AX), Y0, Y1
+	VPXOR        (AX), Y0, Y2
+	VPXOR        (AX), Y0, Y3
+	VPXOR        (AX), Y0, Y4
+	MOVQ         v_len+8(FP), CX
+	XORQ         DX, DX
+
+loop:
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	VPXOR      (AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y5, Y1, Y6
+	VBLENDVPD  Y6, Y5, Y1, Y1
+	VPXOR      32(AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y5, Y2, Y6
+	VBLENDVPD  Y6, Y5, Y2, Y2
+	VPXOR      64(AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y5, Y3, Y6
+	VBLENDVPD  Y6, Y5, Y3, Y3
+	VPXOR      96(AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y5, Y4, Y6
+	VBLENDVPD  Y6, Y5, Y4, Y4
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        loop
+	VPCMPGTQ   Y2, Y1, Y0
+	VBLENDVPD  Y0, Y2, Y1, Y1
+	VPCMPGTQ   Y3, Y1, Y0
+	VBLENDVPD  Y0, Y3, Y1, Y1
+	VPCMPGTQ   Y4, Y1, Y0
+	VBLENDVPD  Y0, Y4, Y1, Y1
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VPCMPGTQ   Y0, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VPSHUFD    $0x4e, Y1, Y0
+	VPCMPGTQ   Y0, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVQ       AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func lowerInt64AVX2(lanes []int64, v []int64, flip int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lowerInt64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         lanes_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVQ         flip+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         v_len+32(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	VMOVDQU    (AX)(BX*8), Y1
+	VPXOR      (CX)(BX*8), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*8)
+	VMOVDQU    32(AX)(BX*8), Y1
+	VPXOR      32(CX)(BX*8), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y2, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(BX*8)
+	VMOVDQU    64(AX)(BX*8), Y1
+	VPXOR      64(CX)(BX*8), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y2, Y1, Y1
+	VMOVDQU    Y1, 64(AX)(BX*8)
+	VMOVDQU    96(AX)(BX*8), Y1
+	VPXOR      96(CX)(BX*8), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y2, Y1, Y1
+	VMOVDQU    Y1, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
 // func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
 // Requires: AVX, AVX2
 TEXT ·classifyTextAVX2(SB), NOSPLIT, $0-56

@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/names"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/tensor"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -250,7 +251,7 @@ func (b *binder) bindSelect() error {
 		if err != nil {
 			return err
 		}
-		fields[i] = arrow.Field{Name: b.resultName(i, v), Type: e.Type(), Nullable: true, Metadata: b.extensionOf(v.row)}
+		fields[i] = tensor.Field(arrow.Field{Name: b.resultName(i, v), Type: e.Type(), Nullable: true, Metadata: b.extensionOf(v.row)})
 		if vec.KindOf(e.Type()) == vec.Unsupported {
 			return fault.Query("%s cannot be a column of the result", expr.Describe(e))
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/names"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/tensor"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -284,6 +285,9 @@ func (b *binder) bindColumn(field int, in scope, err error) (value, error) {
 		f := b.input.Field(field)
 		if vec.KindOf(f.Type) == vec.Unsupported {
 			return value{}, fault.Query("column %.200q has type %s, which is not supported", f.Name, f.Type)
+		}
+		if f.Type, err = tensor.TypeOf(f); err != nil {
+			return value{}, err
 		}
 		i = len(b.columns)
 		b.plan.Columns = append(slices.Grow(b.plan.Columns, 4), field)

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/tensor"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -125,6 +126,9 @@ func CheckColumns(schema, batch *arrow.Schema, columns []int) error {
 			return fault.Input("a batch does not have the column %q in place %d, as the schema says", want.Name, c+1)
 		}
 		if err := CheckType(want, batch.Field(c).Type); err != nil {
+			return err
+		}
+		if err := tensor.CheckSame(want, batch.Field(c)); err != nil {
 			return err
 		}
 	}

@@ -97,7 +97,7 @@ func (e *leastKey[K]) ordered(v *vec.Vector) (values []K, flip K) {
 	case vec.Float32:
 		values = scratchOf[K](e.set.scratch(), v.Len)
 		for i, bits := range vec.Values[int32](v) {
-			if values[i] = K(floatKey32(bits)) ^ e.flip; bits&math.MaxInt32 > 0x7f800000 {
+			if values[i] = K(kernel.FloatKey32(bits)) ^ e.flip; bits&math.MaxInt32 > 0x7f800000 {
 				values[i] = e.largest
 			}
 		}
@@ -110,8 +110,6 @@ func (e *leastKey[K]) ordered(v *vec.Vector) (values []K, flip K) {
 		return vec.Values[K](v), e.flip
 	}
 }
-
-func floatKey32(bits int32) int32 { return bits ^ int32(uint32(bits>>31)>>1) }
 
 func leastOf[K int32 | int64](values []K, flip K) K {
 	var lo, hi K
@@ -162,7 +160,7 @@ func (e *leastKey[K]) decode(keys []K, out *vec.Buffer) {
 	for i, key := range keys {
 		switch key ^= e.flip; out.Kind {
 		case vec.Float32:
-			values[i] = K(floatKey32(int32(key)))
+			values[i] = K(kernel.FloatKey32(int32(key)))
 		case vec.Float64:
 			values[i] = K(kernel.FloatKey(int64(key)))
 		default:

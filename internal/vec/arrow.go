@@ -17,11 +17,12 @@ const (
 	NaN32 = 0x7fc00000
 )
 
-// ToRecord copies vectors of the given length into a record.
+// ToRecord copies vectors of the given length into a record. A field's type may
+// differ from its vector's by extensions, at any depth.
 func ToRecord(mem memory.Allocator, schema *arrow.Schema, columns []*Vector, rows int) arrow.Record {
 	arrays := make([]arrow.Array, len(columns))
 	for i, v := range columns {
-		arrays[i] = ToArrow(mem, v)
+		arrays[i] = toArray(mem, v, schema.Field(i).Type)
 		defer arrays[i].Release()
 	}
 	return array.NewRecord(schema, arrays, int64(rows))
@@ -29,8 +30,10 @@ func ToRecord(mem memory.Allocator, schema *arrow.Schema, columns []*Vector, row
 
 // ToArrow copies v into an array of its Type. Equal values give equal bytes:
 // every NaN becomes the positive quiet one, and fixed-width nulls hide zeros.
-func ToArrow(mem memory.Allocator, v *Vector) arrow.Array {
-	data := toData(mem, v)
+func ToArrow(mem memory.Allocator, v *Vector) arrow.Array { return toArray(mem, v, v.Type) }
+
+func toArray(mem memory.Allocator, v *Vector, t arrow.DataType) arrow.Array {
+	data := toData(mem, v, t)
 	defer data.Release()
 	return array.MakeFromData(data)
 }
@@ -42,7 +45,7 @@ type arrayParts struct {
 	children []arrow.ArrayData
 }
 
-func toData(mem memory.Allocator, v *Vector) arrow.ArrayData {
+func toData(mem memory.Allocator, v *Vector, t arrow.DataType) arrow.ArrayData {
 	if v.Dict != nil {
 		v = new(Buffer).Flatten(v)
 	}
@@ -54,22 +57,22 @@ func toData(mem memory.Allocator, v *Vector) arrow.ArrayData {
 	} else {
 		copy(parts.add((v.Len+7)/8), Cast[byte](v.Valid))
 	}
-	switch layout := Storage(v.Type); v.Kind {
+	switch layout := Storage(t); v.Kind {
 	case Null:
 	case Bool:
 		parts.addBools(v)
 	case Bytes:
 		parts.addBytes(v, layout)
 	case List:
-		parts.addList(v, layout.ID())
+		parts.addList(v, layout)
 	case FixedList, Struct:
-		for _, child := range v.Children {
-			parts.children = append(parts.children, toData(mem, child))
+		for i, f := range childFields(t) {
+			parts.children = append(parts.children, toData(mem, v.Children[i], f.Type))
 		}
 	default:
 		parts.addFixed(v, layout)
 	}
-	return array.NewData(v.Type, v.Len, parts.buffers, parts.children, nulls, 0)
+	return array.NewData(t, v.Len, parts.buffers, parts.children, nulls, 0)
 }
 
 func (p *arrayParts) add(size int) []byte {
@@ -187,13 +190,13 @@ func (p *arrayParts) addViews(v *Vector) {
 	}
 }
 
-func (p *arrayParts) addList(v *Vector, id arrow.Type) {
-	p.addOffsets(v, id == arrow.LARGE_LIST)
+func (p *arrayParts) addList(v *Vector, layout arrow.DataType) {
+	p.addOffsets(v, layout.ID() == arrow.LARGE_LIST)
 	elements := v.Children[0]
 	if lo, hi := int(v.Offsets[0]), int(v.Offsets[v.Len]); hi-lo != elements.Len {
 		used := NewBuffer(elements.Type)
 		used.AppendRange(elements, lo, hi)
 		elements = &used.Vector
 	}
-	p.children = append(p.children, toData(p.mem, elements))
+	p.children = append(p.children, toData(p.mem, elements, childFields(layout)[0].Type))
 }

@@ -21,6 +21,7 @@ func main() {
 	splits()
 	packs()
 	lookups()
+	tensors()
 	texts()
 	Generate()
 }

@@ -93,7 +93,7 @@ func lengthRange() {
 // floatKeyer returns a function that loads four floats as keys.
 func floatKeyer() func(Mem) ymm {
 	const unordered = 3
-	flip, largest := broadcast(Load(Param("flip"), GP64())), constant(math.MaxInt64)
+	flip, largest := flips(), constant(math.MaxInt64)
 	flipNegative := YMM()
 	VPXOR(flip, largest, flipNegative)
 	return func(from Mem) ymm {
