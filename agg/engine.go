@@ -18,6 +18,7 @@ import (
 	"github.com/sumac/sumac/internal/driver"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/partial"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
 )
@@ -88,7 +89,7 @@ func (e *Engine) runSource(ctx context.Context, q Query, src source.Source, rele
 		return nil, err
 	}
 	start := time.Now()
-	result, err := x.result(x.plan.Schema, release, func() (driver.Output, error) { return driver.Run(ctx, &x.env, x.plan, src) })
+	result, err := x.result(release, func() (driver.Output, error) { return driver.Run(ctx, &x.env, x.plan, src) })
 	if err == nil {
 		batches, ok := src.(*source.Batches)
 		x.router.Finish(time.Since(start), ok && batches.InMemory())
@@ -98,9 +99,11 @@ func (e *Engine) runSource(ctx context.Context, q Query, src source.Source, rele
 
 // An execution is a planned query with what it runs on.
 type execution struct {
-	plan   *plan.Plan
-	env    driver.Env
-	router *dispatch.Router
+	plan    *plan.Plan
+	schema  *arrow.Schema // of the result, which for a state has more columns than the plan's
+	partial bool
+	env     driver.Env
+	router  *dispatch.Router
 }
 
 func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*execution, error) {
@@ -117,16 +120,27 @@ func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*ex
 	if err := run.backend.check(); err != nil {
 		return nil, err
 	}
-	p, err := q.plan(input)
+	p, schema, err := planFor(q, input, run.partial)
 	if err != nil {
 		return nil, err
 	}
-	x := &execution{plan: p, env: driver.Env{Allocator: e.settings.allocator, Threads: e.threads(), Budget: e.budget}}
+	x := &execution{plan: p, schema: schema, partial: run.partial, env: driver.Env{Allocator: e.settings.allocator, Threads: e.threads(), Budget: e.budget}}
 	if x.router, err = dispatch.NewRouter(p, run.backend.mode()); err != nil {
 		return nil, err
 	}
 	x.env.Router = x.router
 	return x, nil
+}
+
+func planFor(q Query, input *arrow.Schema, state bool) (*plan.Plan, *arrow.Schema, error) {
+	if state {
+		return partial.Bind(&q.syntax, input)
+	}
+	p, err := q.plan(input)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p, p.Schema, nil
 }
 
 func (e *Engine) threads() int {
@@ -138,13 +152,16 @@ func (e *Engine) threads() int {
 
 // result makes the output that start returns into a Result, which calls release
 // when it ends. If start fails, release is called at once.
-func (x *execution) result(schema *arrow.Schema, release func(), start func() (driver.Output, error)) (*Result, error) {
+func (x *execution) result(release func(), start func() (driver.Output, error)) (*Result, error) {
 	var output driver.Output
 	if err := parallel.Safely(func() (err error) { output, err = start(); return err }); err != nil {
 		release()
 		return nil, err
 	}
-	r := &Result{schema: schema, output: output, release: release, execution: x}
+	if x.partial {
+		output = partial.Seal(output, x.plan, x.schema, x.env.Allocator)
+	}
+	r := &Result{schema: x.schema, output: output, release: release, execution: x}
 	r.references.Store(1)
 	// Reading the first batch here gives most errors to the caller of Run.
 	if r.ahead = r.read(); r.err != nil {

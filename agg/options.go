@@ -101,6 +101,7 @@ func WithDeviceMemoryLimit(bytes int64) Option { return func(s *settings) { s.de
 
 // runSettings are the options of one run.
 type runSettings struct {
+	partial bool
 	backend Backend
 }
 

@@ -39,7 +39,7 @@ func (e *Engine) Start(q Query, input *arrow.Schema, options ...RunOption) (*Str
 }
 
 // Schema returns the columns of the stream's results.
-func (s *Stream) Schema() *arrow.Schema { return s.execution.plan.Schema }
+func (s *Stream) Schema() *arrow.Schema { return s.execution.schema }
 
 // Add aggregates batches, and keeps no reference to them. Batches of the wrong
 // schema, or a context that is already done, change nothing. After any other
@@ -78,7 +78,7 @@ func (s *Stream) Result(ctx context.Context) (*Result, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	return s.execution.result(s.Schema(), func() {}, func() (driver.Output, error) { return s.aggregator.Snapshot(ctx) })
+	return s.execution.result(func() {}, func() (driver.Output, error) { return s.aggregator.Snapshot(ctx) })
 }
 
 // Close frees the stream's groups. Results already returned stay valid.

@@ -20,13 +20,14 @@ type Aggregator struct {
 	// Job has the store, which a backend may also fill by itself.
 	Job backend.Job
 
-	env     *Env
-	plan    *plan.Plan
-	ordered bool
-	workers []*worker
-	next    state.Position // past every row consumed
-	seen    atomic.Int64
-	groups  atomic.Int64
+	env       *Env
+	plan      *plan.Plan
+	ordered   bool
+	workers   []*worker
+	absorbers []*store.Table // one for each worker of Absorb
+	next      state.Position // past every row consumed
+	seen      atomic.Int64
+	groups    atomic.Int64
 }
 
 // NewAggregator returns an aggregator for about so many rows, or source.UnknownRows.

@@ -22,10 +22,17 @@ const MaxEntries = 4096
 // Bind plans a query over rows of the input schema, which may be nil if the
 // query has no FROM.
 func Bind(query *sql.Select, input *arrow.Schema) (*Plan, error) {
-	if n := query.Params(); n > 0 {
-		return nil, fault.Query("the query has parameters, up to $%d, that were given no values", n)
+	if err := checkBound(query); err != nil {
+		return nil, err
 	}
 	return new(statement).bind(query, input)
+}
+
+func checkBound(query *sql.Select) error {
+	if n := query.Params(); n > 0 {
+		return fault.Query("the query has parameters, up to $%d, that were given no values", n)
+	}
+	return nil
 }
 
 // Describe returns the result's schema and the type that each parameter's
@@ -43,6 +50,7 @@ func Describe(query *sql.Select, input *arrow.Schema) (*arrow.Schema, []arrow.Da
 type statement struct {
 	params []arrow.DataType
 	now    expr.Expr
+	trace  *Trace // nil unless one was asked for
 }
 
 func (s *statement) bind(query *sql.Select, input *arrow.Schema) (*Plan, error) {
@@ -82,6 +90,10 @@ func (s *statement) plan(query *sql.Select, input *arrow.Schema) (*Plan, error) 
 		p.Aggregation = &Aggregation{}
 	}
 	b := binder{statement: s, query: *query, input: input, plan: p}
+	if s.trace != nil {
+		s.trace.binder = new(b) // a copy, so that b can stay on the stack
+		return p, s.trace.binder.run()
+	}
 	return p, b.run()
 }
 

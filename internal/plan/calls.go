@@ -40,6 +40,7 @@ type boundCall struct {
 	constants   []any
 	filter      expr.Expr
 	column      *expr.Column // its result, among the columns of the groups
+	trace       *Trace
 	err         error
 }
 
@@ -47,7 +48,7 @@ func (b *binder) bindAggregate(f *aggregate.Function, e *sql.Expr, in scope) (v 
 	if !in.groups {
 		return v, misplaced(e, in)
 	}
-	c := &boundCall{aggregation: b.plan.Aggregation, function: f, syntax: e}
+	c := &boundCall{aggregation: b.plan.Aggregation, function: f, syntax: e, trace: b.trace}
 	if e.Distinct {
 		if c.function, err = distinctForm(f); err != nil {
 			return v, err
@@ -180,7 +181,9 @@ func (c *boundCall) Arg(i int, also ...int) state.Arg {
 	if c.filter != nil { // outermost, and so guarding the rest
 		x = c.checked(expr.Masked(x, c.filter))
 	}
-	return state.Arg{Index: c.blockColumn(x), Type: c.args[i].Type()}
+	index := c.blockColumn(x)
+	c.trace.argument(index, c, c.syntax.Args[i], also)
+	return state.Arg{Index: index, Type: c.args[i].Type()}
 }
 
 func (c *boundCall) Filter() (state.Arg, bool) {
@@ -188,7 +191,9 @@ func (c *boundCall) Filter() (state.Arg, bool) {
 		return state.Arg{}, false
 	}
 	x := c.checked(expr.Masked(c.filter, c.filter))
-	return state.Arg{Index: c.blockColumn(x), Type: x.Type()}, true
+	index := c.blockColumn(x)
+	c.trace.argument(index, c, c.syntax.Filter, nil)
+	return state.Arg{Index: index, Type: x.Type()}, true
 }
 
 func (c *boundCall) blockColumn(x expr.Expr) int {

@@ -46,7 +46,7 @@ func (b *binder) bindEntriesAsKeys() error {
 			continue
 		}
 		if err == nil {
-			_, err = b.addKey(v.row)
+			_, err = b.addKey(v.row, b.entries[i].Expr)
 		}
 		if err != nil {
 			return err
@@ -79,15 +79,16 @@ func (b *binder) bindKey(e *sql.Expr) (key int, err error) {
 	if e.Kind != sql.Number {
 		v, err = b.bind(e, keyScope)
 	} else if key, err = b.position(e, keyScope.clause); err == nil {
+		e = b.entries[key].Expr
 		v, err = b.bindEntry(key, keyScope)
 	}
 	if err != nil {
 		return 0, err
 	}
-	return b.addKey(v.row)
+	return b.addKey(v.row, e)
 }
 
-func (b *binder) addKey(e expr.Expr) (int, error) {
+func (b *binder) addKey(e expr.Expr, syntax *sql.Expr) (int, error) {
 	if i := b.keyIndex(e); i >= 0 {
 		return i, nil
 	}
@@ -97,6 +98,7 @@ func (b *binder) addKey(e expr.Expr) (int, error) {
 	case len(b.keys) == MaxEntries:
 		return 0, fault.Query("the query has more than the limit of %d keys", MaxEntries)
 	}
+	b.trace.key(syntax)
 	a := b.plan.Aggregation
 	a.Keys, b.keys = append(a.Keys, e), append(b.keys, expr.NewComputed(len(b.keys), e, e.Type()))
 	return len(b.keys) - 1, b.spend(e)

@@ -72,6 +72,15 @@ func (t *Table) Add(keys []*vec.Vector, b *state.Block) error {
 	return t.States.Update(ids, b)
 }
 
+// Load folds rows of the states' Arrow forms into the groups of their keys.
+func (t *Table) Load(keys, stored []*vec.Vector, rows int) error {
+	ids, err := t.assignEach(keys, rows)
+	if err != nil {
+		return err
+	}
+	return t.States.Load(ids, stored, 0)
+}
+
 // Keys resets out to the keys of the given groups.
 func (t *Table) Keys(groups []uint32, out *vec.Columns) {
 	out.Reset()

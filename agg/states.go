@@ -1,0 +1,88 @@
+package agg
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/sumac/sumac/internal/driver"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/partial"
+)
+
+// Partial makes a query give its state in place of its result: ordinary Arrow
+// batches, whose schema carries the query, for [Engine.Merge] to combine with
+// others. HAVING, ORDER BY and LIMIT wait until then. The query must group or
+// aggregate its input, with no subquery.
+//
+// Store a state with its schema's metadata. Every later release can read it.
+func Partial() RunOption { return func(s *runSettings) { s.partial = true } }
+
+// Merge combines states into the result that one run over all their rows would
+// give, in the order of the readers, or with [Partial] into another state. The
+// states must have the same keys and aggregates; their filters may differ. A
+// reader may hold several states of one schema, end to end. Errors call a reader
+// by its Name() string method, if it has one.
+//
+// The zero Query stands for that of the first state. Any other may use the
+// states' aggregates, and group by some of their keys or by expressions of them;
+// see [StateQuery] and [RolledUp]. Merging is done on the CPU.
+func (e *Engine) Merge(ctx context.Context, q Query, states []array.RecordReader, options ...RunOption) (*Result, error) {
+	if len(states) == 0 {
+		return nil, fault.Input("there are no states to merge")
+	}
+	inputs := make([]partial.Input, len(states))
+	for i, reader := range states {
+		inputs[i] = partial.Input{Name: fmt.Sprintf("state %d", i+1), Reader: reader}
+		if reader == nil || reader.Schema() == nil {
+			return nil, fault.Input("%s has no schema", inputs[i].Name)
+		}
+		if named, ok := reader.(interface{ Name() string }); ok {
+			inputs[i].Name = named.Name()
+		}
+	}
+	query := &q.syntax
+	if q.Equal(Query{}) {
+		query = nil
+	}
+	m, err := partial.NewMerge(query, inputs)
+	if err != nil {
+		return nil, err
+	}
+	x, err := e.prepare(Query{*m.Query}, m.Input, append(options[:len(options):len(options)], OnBackend(CPU)))
+	if err != nil {
+		return nil, err
+	}
+	return x.result(func() {}, func() (driver.Output, error) { return m.Run(ctx, &x.env, x.plan) })
+}
+
+// StateQuery returns the query that a state with the given schema carries.
+func StateQuery(state *arrow.Schema) (Query, error) {
+	if state == nil {
+		return Query{}, errNoStateSchema
+	}
+	query, err := partial.QueryOf(state)
+	if err != nil {
+		return Query{}, err
+	}
+	return Query{*query}, nil
+}
+
+// RolledUp returns a state's query with other keys, for [Engine.Merge]: some of
+// its own, by their names in the result, or expressions of them such as
+// year(day). With no keys there is one group. HAVING and LIMIT then apply to the
+// new groups, and ORDER BY loses the entries that need a key that is gone.
+func RolledUp(state *arrow.Schema, keys ...Expr) (Query, error) {
+	if state == nil {
+		return Query{}, errNoStateSchema
+	}
+	query, err := partial.RollUp(state, withItems(nil, keys))
+	if err != nil {
+		return Query{}, err
+	}
+	return Query{*query}, nil
+}
+
+var errNoStateSchema = fault.Input("the state has no schema")
