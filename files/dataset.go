@@ -54,7 +54,11 @@ var (
 // with the files of a folder or pattern sorted by name. Folders named key=value
 // add a column. The caller releases the dataset.
 func Open(paths []string, options ...Option) (*Dataset, error) {
-	d := &Dataset{config: newConfig(options), labels: map[int]*vec.Vector{}}
+	return open(paths, newConfig(options))
+}
+
+func open(paths []string, c *config) (*Dataset, error) {
+	d := &Dataset{config: c, labels: map[int]*vec.Vector{}}
 	d.refs.Store(1)
 	err := d.config.text.Validate()
 	if err == nil {

@@ -17,6 +17,7 @@ import (
 type Option func(*config)
 
 type config struct {
+	noLabels  bool // whether folders named key=value add no column
 	text      TextOptions
 	types     map[string]arrow.DataType
 	allocator memory.Allocator

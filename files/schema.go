@@ -108,6 +108,9 @@ func (d *Dataset) declare(field *arrow.Field) error {
 // addLabels appends a column for each key of a key=value folder. If the files
 // have a column of that name themselves, it is the one that counts.
 func (d *Dataset) addLabels(fields []arrow.Field) ([]arrow.Field, error) {
+	if d.config.noLabels {
+		return fields, nil
+	}
 	var keys []string
 	values := map[string][][]byte{}
 	for i, f := range d.files {

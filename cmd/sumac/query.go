@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/spf13/cobra"
@@ -15,26 +14,18 @@ import (
 
 // queryFlags are what groupby and sql share.
 type queryFlags struct {
-	engine  engineFlags
-	input   inputFlags
-	output  outputFlags
-	explain bool
+	resultFlags
+	input inputFlags
 }
 
 func (f *queryFlags) register(cmd *cobra.Command) {
-	cmd.Flags().SortFlags = false
-	f.output.register(cmd)
-	f.engine.register(cmd)
-	cmd.Flags().BoolVar(&f.explain, "explain", false, "say on standard error which route the query took, and why")
+	f.resultFlags.register(cmd)
 	f.input.register(cmd)
 }
 
 // execute runs a query over the files at paths, of which there may be none.
 func (f *queryFlags) execute(cmd *cobra.Command, q agg.Query, paths []string) (err error) {
-	if err := f.output.resolve(cmd.OutOrStdout()); err != nil {
-		return err
-	}
-	engine, err := f.engine.newEngine(cmd)
+	engine, err := f.start(cmd)
 	if err != nil {
 		return err
 	}
@@ -51,23 +42,15 @@ func (f *queryFlags) execute(cmd *cobra.Command, q agg.Query, paths []string) (e
 		reader = data
 		bar.start(data.Progress)
 	}
-	if f.output.forPeople() {
-		q = q.Sorted()
-	}
 	return interruptibly(cmd.Context(), func(ctx context.Context) error {
-		result, err := engine.Run(ctx, q, reader)
+		result, err := engine.Run(ctx, f.shown(q), reader, f.options()...)
 		if err != nil {
 			return withNotes(err, data)
 		}
-		defer result.Release()
 		if f.output.path == "" { // the bar would run through the result
 			bar.stop()
 		}
-		err = f.output.write(ctx, cmd.OutOrStdout(), result)
-		if f.explain {
-			_, _ = fmt.Fprintln(bar, strings.TrimRight(result.Explain().String(), "\n"))
-		}
-		return err
+		return f.deliver(ctx, cmd, result, bar)
 	})
 }
 

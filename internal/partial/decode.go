@@ -31,24 +31,18 @@ func (c *clock) reach(end state.Position) {
 // A decoder checks one worker's blocks of a state, and picks out what a plan needs.
 type decoder struct {
 	*wiring
-	specs    []state.Spec
-	clock    *clock
-	digester digester
-	computed *expr.Evaluator
-	shifted  [][]state.Position
+	specs     []state.Spec
+	clock     *clock
+	digester  digester
+	evaluator *expr.Evaluator
+	shifted   [][]state.Position
 
 	inputVectors, keyVectors, stored []*vec.Vector
 }
 
 func newDecoder(a *plan.Aggregation, w *wiring, clock *clock) *decoder {
-	var computed []expr.Expr
-	for i, at := range w.keys {
-		if at < 0 {
-			computed = append(computed, a.Keys[i])
-		}
-	}
 	return &decoder{
-		wiring: w, specs: a.States, clock: clock, computed: expr.NewEvaluator(computed...), shifted: make([][]state.Position, len(w.states)),
+		wiring: w, specs: a.States, clock: clock, evaluator: expr.NewEvaluator(w.computed...), shifted: make([][]state.Position, len(w.states)),
 		inputVectors: make([]*vec.Vector, len(w.inputs)), keyVectors: make([]*vec.Vector, len(w.keys)), stored: make([]*vec.Vector, len(w.states)),
 	}
 }
@@ -66,7 +60,7 @@ func (d *decoder) decode(columns []*vec.Vector, rows int) (keys, stored []*vec.V
 			d.inputVectors[i] = columns[at]
 		}
 	}
-	computed, err := d.computed.Eval(d.inputVectors, rows)
+	computed, err := d.evaluator.Eval(d.inputVectors, rows)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -151,23 +151,31 @@ func (r reading) matches(first reading, firstName string) error {
 // A wiring says which of a state's columns feed a plan.
 type wiring struct {
 	width int // of the keys and states
-	// keys has the column for each of the plan's keys, or -1 if it is computed
-	// from inputs, which has the column for each of the plan's input columns, or -1.
-	keys, inputs, states []int
+	// keys has the column for each of the plan's keys, or -1 for the next of computed.
+	keys, states []int
+	// computed are over the keys of the state's own query, whose columns are inputs.
+	computed []expr.Expr
+	inputs   []int
 }
 
 // wire finds the target's keys and states in a state.
 func wire(target, from reading, schema *arrow.Schema) (*wiring, error) {
 	a := target.trace.Plan.Aggregation
-	w := &wiring{width: len(from.meanings), inputs: slices.Repeat([]int{-1}, len(target.trace.Plan.Columns))}
+	w := &wiring{width: len(from.meanings)}
+	for _, key := range from.trace.Plan.Aggregation.Keys {
+		w.inputs = append(w.inputs, find(from.meanings, keyText(key)))
+	}
 	for i, m := range from.meanings {
 		if t := schema.Field(i).Type; vec.KindOf(t) == vec.Unsupported || vec.ValueType(t) != t || m.Key != "" && !alike(t, m.types[0]) {
 			return nil, damaged("its column %.200s has type %s", m.column, t)
 		}
 	}
-	for i, key := range a.Keys {
-		w.keys = append(w.keys, find(from.meanings, target.meanings[i].text))
-		if w.keys[i] < 0 && !w.derive(key, from.meanings) {
+	for i, key := range target.trace.Keys {
+		if w.keys = append(w.keys, find(from.meanings, target.meanings[i].text)); w.keys[i] >= 0 {
+			continue
+		}
+		e := w.derive(key, from)
+		if w.computed = append(w.computed, e); e == nil || !alike(e.Type(), a.Keys[i].Type()) {
 			return nil, fault.Query("%.200s is not a key of the state, and cannot be computed from its keys", target.meanings[i].Key)
 		}
 	}
@@ -184,14 +192,17 @@ func wire(target, from reading, schema *arrow.Schema) (*wiring, error) {
 	return w, nil
 }
 
-// derive reports whether every column that a key reads is a key of the state.
+// derive returns a key as an expression of a state's keys, or nil if it is none.
 // A float does not count: as a key it has lost the sign of its zero.
-func (w *wiring) derive(key expr.Expr, from []meaning) bool {
-	ok := true
-	expr.Columns(key, func(c *expr.Column) {
-		w.inputs[c.Index] = find(from, keyText(c))
+func (w *wiring) derive(key *sql.Expr, from reading) expr.Expr {
+	e := from.trace.OverKeys(key)
+	ok := e != nil
+	expr.Columns(e, func(c *expr.Column) {
 		kind := vec.KindOf(c.Type())
-		ok = ok && w.inputs[c.Index] >= 0 && kind != vec.Float32 && kind != vec.Float64
+		ok = ok && c.Index >= 0 && c.Index < len(w.inputs) && w.inputs[c.Index] >= 0 && kind != vec.Float32 && kind != vec.Float64
 	})
-	return ok
+	if !ok {
+		return nil
+	}
+	return e
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -22,6 +23,14 @@ import (
 type Input struct {
 	Name   string
 	Reader array.RecordReader
+}
+
+// blame names the input in an error, unless its reader has.
+func (in Input) blame(err error) error {
+	if strings.HasPrefix(err.Error(), in.Name+": ") {
+		return err
+	}
+	return fmt.Errorf("%s: %w", in.Name, err)
 }
 
 // A Merge is states that have been found to match, and a query that they answer.
@@ -43,15 +52,15 @@ func NewMerge(query *sql.Select, inputs []Input) (*Merge, error) {
 	for i, in := range inputs {
 		h, err := readHeader(in.Reader.Schema())
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", in.Name, err)
+			return nil, in.blame(err)
 		}
 		if i == 0 {
 			if first, target, err = m.begin(h, query, now); err != nil {
-				return nil, fmt.Errorf("%s: %w", in.Name, err)
+				return nil, in.blame(err)
 			}
 		}
 		if err := m.admit(h, in.Reader.Schema(), first, target, now); err != nil {
-			return nil, fmt.Errorf("%s: %w", in.Name, err)
+			return nil, in.blame(err)
 		}
 	}
 	return m, nil
@@ -100,7 +109,7 @@ func (m *Merge) Run(ctx context.Context, env *driver.Env, p *plan.Plan) (driver.
 	clock := new(clock)
 	for i, in := range m.inputs {
 		if err := m.absorb(ctx, a, i, clock); err != nil {
-			return nil, fmt.Errorf("%s: %w", in.Name, err)
+			return nil, in.blame(err)
 		}
 	}
 	return a.Finish(ctx)

@@ -3,6 +3,7 @@ package partial
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -38,14 +39,12 @@ func RollUp(schema *arrow.Schema, keys []sql.Item) (*sql.Select, error) {
 	query := *h.query
 	query.Items, query.GroupBy, query.OrderBy, query.GroupByAll, query.Distinct = nil, nil, nil, false, false
 	for i, key := range keys {
-		at := names.Match(key.Expr.Name, len(items), func(i int) string { return items[i].Name() })
-		if at >= 0 && key.Expr.Kind == sql.Column {
-			if plan.HasAggregate(items[at].Expr) {
-				return nil, fault.Query("%.200s is an aggregate of the state, not a key", key.Expr)
-			}
-			if key.Expr = items[at].Expr; key.Alias == "" {
-				key.Alias = items[at].Alias
-			}
+		name := key.Name()
+		if key.Expr = expand(key.Expr, items); plan.HasAggregate(key.Expr) {
+			return nil, fault.Query("%.200s is an aggregate of the state, not a key", name)
+		}
+		if !strings.EqualFold(key.Name(), name) {
+			key.Alias = name
 		}
 		query.Items, query.GroupBy = append(query.Items, key), append(query.GroupBy, sql.New(sql.Number, strconv.Itoa(i+1)))
 	}
@@ -71,4 +70,24 @@ func RollUp(schema *arrow.Schema, keys []sql.Item) (*sql.Select, error) {
 		}
 	}
 	return &query, nil
+}
+
+// expand replaces the names of a select list's entries by their expressions.
+func expand(e *sql.Expr, items []sql.Item) *sql.Expr {
+	if e.Kind == sql.Column {
+		if at := names.Match(e.Name, len(items), func(i int) string { return items[i].Name() }); at >= 0 {
+			return items[at].Expr
+		}
+	}
+	if len(e.Args) == 0 {
+		return e
+	}
+	args := make([]*sql.Expr, len(e.Args))
+	for i, arg := range e.Args {
+		args[i] = expand(arg, items)
+	}
+	if e.Kind == sql.Call {
+		return sql.NewCall(e.Name, args, e.Distinct, e.Filter)
+	}
+	return sql.New(e.Kind, e.Name, args...)
 }

@@ -98,6 +98,22 @@ func (t *Trace) Calls() []string {
 	return texts
 }
 
+// OverKeys binds an expression of the input's rows as one of the plan's keys
+// alone, and returns nil if it is none. The select list's aliases do not count.
+func (t *Trace) OverKeys(e *sql.Expr) expr.Expr {
+	b := *t.binder
+	b.entries = nil
+	if HasAggregate(e) {
+		return nil
+	}
+	b.plan = new(*b.plan) // takes any columns that are bound on the way
+	v, err := b.bind(e, b.resultScope("a key"))
+	if err != nil {
+		return nil
+	}
+	return v.group
+}
+
 // GroupCondition binds a condition on the plan's groups, as HAVING would, but
 // only from the keys and calls that the plan has.
 func (t *Trace) GroupCondition(e *sql.Expr, clause string) (expr.Expr, error) {

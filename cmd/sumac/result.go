@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sumac/sumac/agg"
+	"github.com/sumac/sumac/files"
+)
+
+// resultFlags are those of every command that computes a result and writes it.
+type resultFlags struct {
+	engine           engineFlags
+	output           outputFlags
+	explain, partial bool
+}
+
+func (f *resultFlags) register(cmd *cobra.Command) {
+	cmd.Flags().SortFlags = false
+	f.output.register(cmd)
+	cmd.Flags().BoolVar(&f.partial, "partial", false, "write the state, as an Arrow file for 'sumac merge', in place of the result")
+	f.engine.register(cmd)
+	cmd.Flags().BoolVar(&f.explain, "explain", false, "say on standard error which route the query took, and why")
+}
+
+// start checks the output, and returns an engine that the caller closes.
+func (f *resultFlags) start(cmd *cobra.Command) (*agg.Engine, error) {
+	if f.partial {
+		if err := f.output.holdState(); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.output.resolve(cmd.OutOrStdout()); err != nil {
+		return nil, err
+	}
+	return f.engine.newEngine(cmd)
+}
+
+// holdState makes the output an Arrow file, whatever it is called, unless another
+// format was asked for.
+func (f *outputFlags) holdState() error {
+	if f.format == "" {
+		if f.format = string(files.FormatOf(f.path)); f.format == "" {
+			f.format = string(files.Arrow)
+		}
+	}
+	switch format := files.Format(f.format); {
+	case format != files.Arrow && format != files.ArrowStream:
+		return usagef("--partial writes Arrow IPC, not %s: end the name in .arrow", format)
+	case len(f.partitionBy) > 0:
+		return usagef("--partial writes one file, and takes no --partition-by")
+	default:
+		return nil
+	}
+}
+
+func (f *resultFlags) options() []agg.RunOption {
+	if f.partial {
+		return []agg.RunOption{agg.Partial()}
+	}
+	return nil
+}
+
+// shown puts the groups in order if a person will read them.
+func (f *resultFlags) shown(q agg.Query) agg.Query {
+	if f.output.forPeople() {
+		return q.Sorted()
+	}
+	return q
+}
+
+// deliver writes a result and releases it.
+func (f *resultFlags) deliver(ctx context.Context, cmd *cobra.Command, result *agg.Result, stderr io.Writer) error {
+	defer result.Release()
+	err := f.output.write(ctx, cmd.OutOrStdout(), result)
+	if f.explain {
+		_, _ = fmt.Fprintln(stderr, strings.TrimRight(result.Explain().String(), "\n"))
+	}
+	return err
+}
