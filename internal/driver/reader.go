@@ -17,7 +17,12 @@ type sieve struct {
 	out    []*vec.Vector
 	// rows are the last block's kept rows, or nil if all were.
 	rows []int32
+	runs []vec.Run
 }
+
+// rowsPerRun is the mean length from which kept rows are copied a run at a
+// time. TPC-H Q1, which keeps 98%, shows the gain.
+const rowsPerRun = 24
 
 func newSieve(predicate expr.Expr, needed []bool) sieve {
 	if predicate == nil {
@@ -40,8 +45,16 @@ func (s *sieve) apply(columns []*vec.Vector, rows int) (_ []*vec.Vector, kept in
 	if s.out == nil {
 		s.taken, s.out = make([]vec.Buffer, len(columns)), make([]*vec.Vector, len(columns))
 	}
+	dense := (rows-len(s.rows))*rowsPerRun < rows
+	if dense {
+		s.runs = vec.Runs(s.runs, s.rows)
+	}
 	for i, v := range columns {
-		if s.needed == nil || s.needed[i] {
+		switch {
+		case s.needed != nil && !s.needed[i]:
+		case dense:
+			s.out[i] = s.taken[i].TakeRuns(v, s.runs)
+		default:
 			s.out[i] = s.taken[i].Take(v, s.rows)
 		}
 	}

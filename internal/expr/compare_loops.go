@@ -2,11 +2,13 @@ package expr
 
 import (
 	"bytes"
+	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -16,15 +18,15 @@ func constantKernel(op string, c *vec.Vector) Kernel {
 	flip := bit(op == Ne || op == Gt || op == Ge)
 	switch c.Kind {
 	case vec.Int32:
-		return rangeKernel(op, vec.Values[uint32](c)[0], 1<<31)
+		return rangeKernel(op, vec.Values[uint32](c)[0], 1<<31, kernel.InSpan32)
 	case vec.Int64:
-		return rangeKernel(op, vec.Values[uint64](c)[0], 1<<63)
+		return rangeKernel(op, vec.Values[uint64](c)[0], 1<<63, kernel.InSpan64)
 	case vec.Uint64:
-		return rangeKernel(op, vec.Values[uint64](c)[0], 0)
+		return rangeKernel(op, vec.Values[uint64](c)[0], 0, kernel.InSpan64)
 	case vec.Float32:
-		return floatKernel(op, vec.Values[float32](c)[0], flip)
+		return floatKernel(op, vec.Values[float32](c)[0], math.Nextafter32, kernel.Between32)
 	case vec.Float64:
-		return floatKernel(op, vec.Values[float64](c)[0], flip)
+		return floatKernel(op, vec.Values[float64](c)[0], math.Nextafter, kernel.Between64)
 	case vec.Int128:
 		return decimalKernel(op, vec.Values[decimal128.Num](c)[0], flip)
 	}
@@ -44,7 +46,7 @@ func constantKernel(op string, c *vec.Vector) Kernel {
 // rangeKernel makes every comparison of integers a test for a range, which
 // takes one subtraction and one unsigned comparison. least is the bits of the
 // type's least value.
-func rangeKernel[T uint32 | uint64](op string, c, least T) Kernel {
+func rangeKernel[T uint32 | uint64](op string, c, least T, inSpan func(out []uint8, v []T, lo, span T, flip uint8)) Kernel {
 	lo, hi, flip := c, c, bit(op == Ne || op == Gt || op == Lt)
 	switch op {
 	case Le, Gt:
@@ -55,37 +57,19 @@ func rangeKernel[T uint32 | uint64](op string, c, least T) Kernel {
 	return func(f *Frame) { inSpan(Values[uint8](f), vec.Values[T](f.Args[0]), lo, hi-lo, flip) }
 }
 
-func inSpan[T uint32 | uint64](out []uint8, values []T, lo, span T, flip uint8) {
-	for len(values) >= 4 && len(out) >= 4 {
-		out[0], out[1] = bit(values[0]-lo <= span)^flip, bit(values[1]-lo <= span)^flip
-		out[2], out[3] = bit(values[2]-lo <= span)^flip, bit(values[3]-lo <= span)^flip
-		out, values = out[4:], values[4:]
+// floatKernel tests for a range that starts at minus infinity or at c, and
+// relies on the flip to put NaN above every number.
+func floatKernel[T float32 | float64](op string, c T, next func(x, towards T) T, between func(out []uint8, v []T, lo, hi T, flip uint8)) Kernel {
+	lo, hi, flip := T(math.Inf(-1)), c, bit(op == Ne || op == Gt || op == Ge)
+	switch {
+	case op == Eq || op == Ne:
+		lo = c
+	case (op == Lt || op == Ge) && c == lo:
+		lo = 0 // an empty range
+	case op == Lt || op == Ge:
+		hi = next(c, lo)
 	}
-	for i, x := range values {
-		out[i] = bit(x-lo <= span) ^ flip
-	}
-}
-
-// floatKernel relies on the flip to put NaN above every number.
-func floatKernel[T float32 | float64](op string, c T, flip uint8) Kernel {
-	return func(f *Frame) {
-		values := vec.Values[T](f.Args[0])
-		out := Values[uint8](f)[:len(values)]
-		switch op {
-		case Eq, Ne:
-			for i, x := range values {
-				out[i] = bit(x == c) ^ flip
-			}
-		case Lt, Ge:
-			for i, x := range values {
-				out[i] = bit(x < c) ^ flip
-			}
-		default:
-			for i, x := range values {
-				out[i] = bit(x <= c) ^ flip
-			}
-		}
-	}
+	return func(f *Frame) { between(Values[uint8](f), vec.Values[T](f.Args[0]), lo, hi, flip) }
 }
 
 func lessDecimal(a, b decimal128.Num) uint8 {
@@ -103,17 +87,19 @@ func decimalKernel(op string, c decimal128.Num, flip uint8) Kernel {
 		c = c.Add(decimal128.FromU64(1))
 	}
 	return func(f *Frame) {
-		values := vec.Values[decimal128.Num](f.Args[0])
-		out := Values[uint8](f)[:len(values)]
-		if op == Eq || op == Ne {
-			for i, x := range values {
-				out[i] = equalDecimal(x, c) ^ flip
-			}
-			return
-		}
+		compareDecimalsWith(Values[uint8](f), vec.Values[decimal128.Num](f.Args[0]), c, op == Eq || op == Ne, flip)
+	}
+}
+
+func compareDecimalsWith(out []uint8, values []decimal128.Num, c decimal128.Num, equality bool, flip uint8) {
+	if out = out[:len(values)]; equality {
 		for i, x := range values {
-			out[i] = lessDecimal(x, c) ^ flip
+			out[i] = equalDecimal(x, c) ^ flip
 		}
+		return
+	}
+	for i, x := range values {
+		out[i] = lessDecimal(x, c) ^ flip
 	}
 }
 

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -139,10 +140,4 @@ func (f *Frame) inherit(n, i int) {
 	}
 }
 
-// bit converts a condition without a branch.
-func bit(condition bool) uint8 {
-	if condition {
-		return 1
-	}
-	return 0
-}
+func bit(condition bool) uint8 { return kernel.Bit(condition) }

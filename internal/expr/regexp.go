@@ -4,26 +4,29 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/sumac/sumac/internal/expr/pattern"
 )
 
 // maxPattern limits a regular expression's length, and so the time to compile it.
 const maxPattern = 1 << 16
 
 // compileRegexp compiles the pattern in Args[1] with the options, if any, in
-// Args[optionsAt]. global says whether they include g.
-func compileRegexp(in Arguments, optionsAt int) (re *regexp.Regexp, global bool, bad Expr) {
-	pattern, bad := constantText(in.Name, "the pattern", in.Args[1])
+// Args[optionsAt]. most is how many matches count: 1, or -1 for all.
+func compileRegexp(in Arguments, optionsAt int) (re *pattern.Pattern, most int, bad Expr) {
+	written, bad := constantText(in.Name, "the pattern", in.Args[1])
 	options := ""
 	if bad == nil && optionsAt < len(in.Args) {
 		options, bad = constantText(in.Name, "the options", in.Args[optionsAt])
 	}
 	if bad != nil {
-		return nil, false, bad
+		return nil, 0, bad
 	}
-	if len(pattern) > maxPattern {
-		return nil, false, Refuse("%s: the pattern is longer than the limit of %d bytes", in.Name, maxPattern)
+	if len(written) > maxPattern {
+		return nil, 0, Refuse("%s: the pattern is longer than the limit of %d bytes", in.Name, maxPattern)
 	}
-	source, fold, dotAll := pattern, false, false
+	most = 1
+	source, fold, dotAll := written, false, false
 	for _, option := range options {
 		switch {
 		case option == 'i' || option == 'c':
@@ -31,11 +34,11 @@ func compileRegexp(in Arguments, optionsAt int) (re *regexp.Regexp, global bool,
 		case strings.ContainsRune("smnp", option):
 			dotAll = option == 's'
 		case option == 'l':
-			source = regexp.QuoteMeta(pattern)
+			source = regexp.QuoteMeta(written)
 		case option == 'g' && in.Name == "regexp_replace":
-			global = true
+			most = -1
 		default:
-			return nil, false, Refuse("%s has no option %q", in.Name, option)
+			return nil, 0, Refuse("%s has no option %q", in.Name, option)
 		}
 	}
 	if in.Name == "regexp_full_match" {
@@ -49,11 +52,11 @@ func compileRegexp(in Arguments, optionsAt int) (re *regexp.Regexp, global bool,
 	if dotAll {
 		source = "(?s)" + source
 	}
-	re, err := regexp.Compile(source)
+	re, err := pattern.Compile(source)
 	if err != nil {
-		return nil, false, Refuse("%s: bad pattern %.200q: %.200v", in.Name, pattern, err)
+		return nil, 0, Refuse("%s: bad pattern %.200q: %.200v", in.Name, written, err)
 	}
-	return re, global, nil
+	return re, most, nil
 }
 
 func bindRegexpMatches(in Arguments) Expr {
@@ -63,12 +66,12 @@ func bindRegexpMatches(in Arguments) Expr {
 	}
 	prefix, _ := re.LiteralPrefix()
 	return NewUnary(in.Name, boolType, func(f *Frame) {
-		out := Values[uint8](f)
+		out, m := Values[uint8](f), State[pattern.Matcher](f)
 		if prefix != "" {
 			markContaining(out, f.Args[0], []byte(prefix))
 		}
 		for i := range out {
-			out[i] = bit((prefix == "" || out[i] != 0) && !f.IsNull(i) && re.Match(f.Args[0].Bytes(i)))
+			out[i] = bit((prefix == "" || out[i] != 0) && !f.IsNull(i) && len(m.Find(re, f.Args[0].Bytes(i), 1)) > 0)
 		}
 	}, asText(in.Name, in.Args[0]), in.Args[1:]...)
 }
@@ -91,13 +94,13 @@ func bindRegexpExtract(in Arguments) Expr {
 	return NewUnary(in.Name, textType, func(f *Frame) {
 		eachText(f, func(dst []byte, i int) []byte {
 			s := f.Args[0].Bytes(i)
-			return appendGroup(dst, s, re.FindSubmatchIndex(s), int(group))
+			return appendGroup(dst, s, State[pattern.Matcher](f).Find(re, s, 1), int(group))
 		})
 	}, asText(in.Name, in.Args[0]), in.Args[1:]...)
 }
 
 func appendGroup(dst, s []byte, match []int, group int) []byte {
-	if match == nil || match[2*group] < 0 {
+	if len(match) == 0 || match[2*group] < 0 {
 		return dst
 	}
 	return append(dst, s[match[2*group]:match[2*group+1]]...)
@@ -128,7 +131,7 @@ func compileRewrite(replacement string, groups int) (parts []rewritePart, ok boo
 }
 
 func bindRegexpReplace(in Arguments) Expr {
-	re, global, bad := compileRegexp(in, 3)
+	re, most, bad := compileRegexp(in, 3)
 	if bad != nil {
 		return bad
 	}
@@ -144,13 +147,7 @@ func bindRegexpReplace(in Arguments) Expr {
 	return NewUnary(in.Name, textType, func(f *Frame) {
 		eachText(f, func(dst []byte, i int) []byte {
 			s, start, done := f.Args[0].Bytes(i), len(dst), 0
-			var matches [][]int
-			if global {
-				matches = re.FindAllSubmatchIndex(s, -1)
-			} else if match := re.FindSubmatchIndex(s); match != nil {
-				matches = [][]int{match}
-			}
-			for _, match := range matches {
+			for match := State[pattern.Matcher](f).Find(re, s, most); len(match) > 0; match = match[2*(re.NumSubexp()+1):] {
 				dst, done = append(dst, s[done:match[0]]...), match[1]
 				for _, part := range parts {
 					if dst = append(dst, part.text...); part.group >= 0 {

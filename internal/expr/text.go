@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -357,7 +358,7 @@ func markContaining(out []uint8, v *vec.Vector, needle []byte) {
 	clear(out)
 	ends := v.Offsets[1:][:len(out)]
 	for row, at := 0, int(v.Offsets[0]); ; row++ {
-		found := bytes.Index(v.Data[at:ends[len(ends)-1]], needle)
+		found := kernel.Index(v.Data[at:ends[len(ends)-1]], needle)
 		if found < 0 {
 			return
 		}

@@ -176,6 +176,24 @@ func leastInt64AVX2(v []int64, flip int64) int64
 func lowerInt64AVX2(lanes []int64, v []int64, flip int64)
 
 //go:noescape
+func inSpan32AVX2(out []uint8, v []uint32, lo uint32, span uint32, flip uint8)
+
+//go:noescape
+func inSpan64AVX2(out []uint8, v []uint64, lo uint64, span uint64, flip uint8)
+
+//go:noescape
+func between32AVX2(out []uint8, v []float32, lo float32, hi float32, flip uint8)
+
+//go:noescape
+func between64AVX2(out []uint8, v []float64, lo float64, hi float64, flip uint8)
+
+//go:noescape
+func widenInt16AVX2(dst []int32, v []int16)
+
+//go:noescape
+func findTripleAVX2(s []byte, needle []byte, places int) int
+
+//go:noescape
 func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
 
 //go:noescape

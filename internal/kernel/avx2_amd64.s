@@ -4687,6 +4687,302 @@ loop:
 	VZEROUPPER
 	RET
 
+// func inSpan32AVX2(out []uint8, v []uint32, lo uint32, span uint32, flip uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·inSpan32AVX2(SB), NOSPLIT, $0-57
+	LEAQ         lo+48(FP), AX
+	VPBROADCASTD (AX), Y0
+	LEAQ         span+52(FP), AX
+	VPBROADCASTD (AX), Y1
+	MOVQ         $0x8000000080000000, AX
+	VMOVQ        AX, X2
+	VPBROADCASTQ X2, Y2
+	VPXOR        Y2, Y0, Y0
+	VPXOR        Y2, Y1, Y1
+	MOVQ         out_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVBLZX      flip+56(FP), DX
+	XORL         $0x01, DX
+	IMUL3L       $0x01010101, DX, DX
+	MOVQ         v_len+32(FP), BX
+	XORQ         SI, SI
+
+loop:
+	PREFETCHT0 2048(CX)(SI*4)
+	VMOVDQU    (CX)(SI*4), Y2
+	VPSUBD     Y0, Y2, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, DI
+	MOVL       DI, R8
+	ANDL       $0x0f, R8
+	IMUL3L     $0x00204081, R8, R8
+	ANDL       $0x01010101, R8
+	XORL       DX, R8
+	MOVL       R8, (AX)(SI*1)
+	SHRL       $0x04, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 4(AX)(SI*1)
+	VMOVDQU    32(CX)(SI*4), Y2
+	VPSUBD     Y0, Y2, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, DI
+	MOVL       DI, R8
+	ANDL       $0x0f, R8
+	IMUL3L     $0x00204081, R8, R8
+	ANDL       $0x01010101, R8
+	XORL       DX, R8
+	MOVL       R8, 8(AX)(SI*1)
+	SHRL       $0x04, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 12(AX)(SI*1)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func inSpan64AVX2(out []uint8, v []uint64, lo uint64, span uint64, flip uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·inSpan64AVX2(SB), NOSPLIT, $0-65
+	LEAQ         lo+48(FP), AX
+	VPBROADCASTQ (AX), Y0
+	LEAQ         span+56(FP), AX
+	VPBROADCASTQ (AX), Y1
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X2
+	VPBROADCASTQ X2, Y2
+	VPXOR        Y2, Y0, Y0
+	VPXOR        Y2, Y1, Y1
+	MOVQ         out_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVBLZX      flip+64(FP), DX
+	XORL         $0x01, DX
+	IMUL3L       $0x01010101, DX, DX
+	MOVQ         v_len+32(FP), BX
+	XORQ         SI, SI
+
+loop:
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y2
+	VPSUBQ     Y0, Y2, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, (AX)(SI*1)
+	VMOVDQU    32(CX)(SI*8), Y2
+	VPSUBQ     Y0, Y2, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 4(AX)(SI*1)
+	VMOVDQU    64(CX)(SI*8), Y2
+	VPSUBQ     Y0, Y2, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 8(AX)(SI*1)
+	VMOVDQU    96(CX)(SI*8), Y2
+	VPSUBQ     Y0, Y2, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 12(AX)(SI*1)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func between32AVX2(out []uint8, v []float32, lo float32, hi float32, flip uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·between32AVX2(SB), NOSPLIT, $0-57
+	LEAQ         lo+48(FP), AX
+	VPBROADCASTD (AX), Y0
+	LEAQ         hi+52(FP), AX
+	VPBROADCASTD (AX), Y1
+	MOVQ         out_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVBLZX      flip+56(FP), DX
+	XORL         $0x00, DX
+	IMUL3L       $0x01010101, DX, DX
+	MOVQ         v_len+32(FP), BX
+	XORQ         SI, SI
+
+loop:
+	PREFETCHT0 2048(CX)(SI*4)
+	VMOVDQU    (CX)(SI*4), Y2
+	VCMPPS     $0x12, Y2, Y0, Y3
+	VCMPPS     $0x12, Y1, Y2, Y2
+	VPAND      Y3, Y2, Y2
+	VMOVMSKPS  Y2, DI
+	MOVL       DI, R8
+	ANDL       $0x0f, R8
+	IMUL3L     $0x00204081, R8, R8
+	ANDL       $0x01010101, R8
+	XORL       DX, R8
+	MOVL       R8, (AX)(SI*1)
+	SHRL       $0x04, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 4(AX)(SI*1)
+	VMOVDQU    32(CX)(SI*4), Y2
+	VCMPPS     $0x12, Y2, Y0, Y3
+	VCMPPS     $0x12, Y1, Y2, Y2
+	VPAND      Y3, Y2, Y2
+	VMOVMSKPS  Y2, DI
+	MOVL       DI, R8
+	ANDL       $0x0f, R8
+	IMUL3L     $0x00204081, R8, R8
+	ANDL       $0x01010101, R8
+	XORL       DX, R8
+	MOVL       R8, 8(AX)(SI*1)
+	SHRL       $0x04, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 12(AX)(SI*1)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func between64AVX2(out []uint8, v []float64, lo float64, hi float64, flip uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·between64AVX2(SB), NOSPLIT, $0-65
+	LEAQ         lo+48(FP), AX
+	VPBROADCASTQ (AX), Y0
+	LEAQ         hi+56(FP), AX
+	VPBROADCASTQ (AX), Y1
+	MOVQ         out_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVBLZX      flip+64(FP), DX
+	XORL         $0x00, DX
+	IMUL3L       $0x01010101, DX, DX
+	MOVQ         v_len+32(FP), BX
+	XORQ         SI, SI
+
+loop:
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y2
+	VCMPPD     $0x12, Y2, Y0, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VPAND      Y3, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, (AX)(SI*1)
+	VMOVDQU    32(CX)(SI*8), Y2
+	VCMPPD     $0x12, Y2, Y0, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VPAND      Y3, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 4(AX)(SI*1)
+	VMOVDQU    64(CX)(SI*8), Y2
+	VCMPPD     $0x12, Y2, Y0, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VPAND      Y3, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 8(AX)(SI*1)
+	VMOVDQU    96(CX)(SI*8), Y2
+	VCMPPD     $0x12, Y2, Y0, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VPAND      Y3, Y2, Y2
+	VMOVMSKPD  Y2, DI
+	IMUL3L     $0x00204081, DI, DI
+	ANDL       $0x01010101, DI
+	XORL       DX, DI
+	MOVL       DI, 12(AX)(SI*1)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func widenInt16AVX2(dst []int32, v []int16)
+// Requires: AVX, AVX2, MMX+
+TEXT ·widenInt16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ v_base+24(FP), CX
+	MOVQ v_len+32(FP), DX
+	XORQ BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*2)
+	VPMOVSXWD  (CX)(BX*2), Y0
+	VMOVDQU    Y0, (AX)(BX*4)
+	VPMOVSXWD  16(CX)(BX*2), Y0
+	VMOVDQU    Y0, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func findTripleAVX2(s []byte, needle []byte, places int) int
+// Requires: AVX, AVX2, BMI, MMX+
+TEXT ·findTripleAVX2(SB), NOSPLIT, $0-64
+	MOVQ         s_base+0(FP), AX
+	MOVQ         needle_base+24(FP), CX
+	MOVQ         places+48(FP), DX
+	MOVQ         needle_len+32(FP), DI
+	XORQ         BX, BX
+	MOVQ         DI, SI
+	SHRQ         $0x01, SI
+	DECQ         DI
+	VPBROADCASTB (CX)(BX*1), Y0
+	LEAQ         (AX)(BX*1), R8
+	VPBROADCASTB (CX)(SI*1), Y1
+	LEAQ         (AX)(SI*1), SI
+	VPBROADCASTB (CX)(DI*1), Y2
+	LEAQ         (AX)(DI*1), DI
+
+loop:
+	PREFETCHT0 2048(AX)(BX*1)
+	VPCMPEQB   (R8)(BX*1), Y0, Y3
+	VPCMPEQB   (SI)(BX*1), Y1, Y4
+	VPAND      Y4, Y3, Y3
+	VPCMPEQB   (DI)(BX*1), Y2, Y4
+	VPAND      Y4, Y3, Y3
+	VPMOVMSKB  Y3, CX
+	TESTL      CX, CX
+	JNZ        found
+	ADDQ       $0x20, BX
+	CMPQ       BX, DX
+	JLT        loop
+	JMP        end
+
+found:
+	TZCNTL CX, CX
+	ADDQ   CX, BX
+
+end:
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
 // func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
 // Requires: AVX, AVX2
 TEXT ·classifyTextAVX2(SB), NOSPLIT, $0-56

@@ -45,3 +45,10 @@ func prefetchAllAVX2([]byte)                                          { absent()
 func scatterInt32AVX2([]int64, int, []uint32, []int32) (full bool)    { absent(); return }
 func scatterOnesAVX2([]int64, int, []uint32)                          { absent() }
 func shiftInt32AVX2(_, _ []int32, _ int32)                            { absent() }
+
+func inSpan32AVX2(_ []uint8, _ []uint32, _, _ uint32, _ uint8)    { absent() }
+func inSpan64AVX2(_ []uint8, _ []uint64, _, _ uint64, _ uint8)    { absent() }
+func between32AVX2(_ []uint8, _ []float32, _, _ float32, _ uint8) { absent() }
+func between64AVX2(_ []uint8, _ []float64, _, _ float64, _ uint8) { absent() }
+func widenInt16AVX2([]int32, []int16)                             { absent() }
+func findTripleAVX2(_, _ []byte, _ int) (at int)                  { absent(); return }

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/kernel"
 )
 
 // A Loader turns ranges of one column's arrays into vectors. The zero Loader
@@ -153,7 +154,7 @@ func widenInts(dst []int32, raw []byte, id arrow.Type) {
 	case arrow.UINT8:
 		Convert(dst, raw)
 	case arrow.INT16:
-		Convert(dst, Cast[int16](raw))
+		kernel.WidenInt16(dst, Cast[int16](raw))
 	default:
 		Convert(dst, Cast[uint16](raw))
 	}

@@ -22,6 +22,7 @@ func main() {
 	packs()
 	lookups()
 	tensors()
+	filters()
 	texts()
 	Generate()
 }

@@ -1,0 +1,104 @@
+package kernel
+
+import "bytes"
+
+// InSpan32 sets out[i] to flip xor whether v[i]-lo <= span, wrapping. With the
+// right bounds that is any comparison of signed or unsigned integers.
+func InSpan32(out []uint8, v []uint32, lo, span uint32, flip uint8) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		inSpan32AVX2(out[:n], v[:n], lo, span, flip)
+	}
+	inSpanGo(out[n:], v[n:], lo, span, flip)
+}
+
+// InSpan64 is InSpan32 for wider integers.
+func InSpan64(out []uint8, v []uint64, lo, span uint64, flip uint8) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		inSpan64AVX2(out[:n], v[:n], lo, span, flip)
+	}
+	inSpanGo(out[n:], v[n:], lo, span, flip)
+}
+
+func inSpanGo[T uint32 | uint64](out []uint8, v []T, lo, span T, flip uint8) {
+	out = out[:len(v)]
+	for i, x := range v {
+		out[i] = Bit(x-lo <= span) ^ flip
+	}
+}
+
+// Between32 sets out[i] to flip xor whether lo <= v[i] <= hi, which no NaN is.
+func Between32(out []uint8, v []float32, lo, hi float32, flip uint8) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		between32AVX2(out[:n], v[:n], lo, hi, flip)
+	}
+	betweenGo(out[n:], v[n:], lo, hi, flip)
+}
+
+// Between64 is Between32 for wider floats.
+func Between64(out []uint8, v []float64, lo, hi float64, flip uint8) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		between64AVX2(out[:n], v[:n], lo, hi, flip)
+	}
+	betweenGo(out[n:], v[n:], lo, hi, flip)
+}
+
+func betweenGo[T float32 | float64](out []uint8, v []T, lo, hi T, flip uint8) {
+	out = out[:len(v)]
+	for i, x := range v {
+		out[i] = Bit(lo <= x)&Bit(x <= hi) ^ flip
+	}
+}
+
+// Bit converts a condition without a branch.
+func Bit(condition bool) uint8 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// WidenInt16 converts v into dst.
+func WidenInt16(dst []int32, v []int16) {
+	n := vectorRows(len(v))
+	if n > 0 {
+		widenInt16AVX2(dst[:n], v[:n])
+	}
+	for i := n; i < len(v); i++ {
+		dst[i] = int32(v[i])
+	}
+}
+
+// textStep is the number of places that findTripleAVX2 tries at once.
+const textStep = 32
+
+// Index is bytes.Index for a long text. That stops at every copy of the
+// needle's first byte; this stops only where its middle and last match too.
+func Index(s, needle []byte) int {
+	const (
+		patience = 8  // false stops allowed at first
+		spacing  = 32 // and then one in so many bytes
+	)
+	at, last := 0, len(needle)-1
+	for misses := 0; vector && last > 0 && misses < patience+at/spacing; misses++ {
+		places := (len(s) - at - last) &^ (textStep - 1)
+		if places <= 0 {
+			break
+		}
+		skipped := findTripleAVX2(s[at:at+places+last], needle, places)
+		if at += skipped; skipped == places {
+			break
+		}
+		if bytes.HasPrefix(s[at:], needle) {
+			return at
+		}
+		at++
+	}
+	if found := bytes.Index(s[at:], needle); found >= 0 {
+		return at + found
+	}
+	return -1
+}
