@@ -22,9 +22,10 @@ const softwareOnly = "the only adapter is a software one"
 // hardware is the process's knowledge of its machine, which it gains as late
 // as it can.
 type hardware struct {
-	current atomic.Pointer[machine]
-	recall  sync.Once
-	probing sync.Mutex
+	current  atomic.Pointer[machine]
+	recall   sync.Once
+	software *rates // recalled, and only to be shown
+	probing  sync.Mutex
 }
 
 var host = newHardware(&machine{rates: assumedRates})
@@ -48,8 +49,13 @@ func (h *hardware) knownFor(w work) *machine {
 func (h *hardware) readCache() {
 	var r rates
 	text, err := os.ReadFile(cachePath())
-	// A software adapter's rates are no use for finding out if there is a GPU now.
-	if m := h.current.Load(); err == nil && json.Unmarshal(text, &r) == nil && r.valid() && !r.Software && !m.measured && m.unusable == "" {
+	if err != nil || json.Unmarshal(text, &r) != nil || !r.valid() {
+		return
+	}
+	// A software adapter's rates say nothing of whether there is a GPU by now.
+	if m := h.current.Load(); r.Software {
+		h.software = &r
+	} else if !m.measured && m.unusable == "" {
 		h.current.CompareAndSwap(m, &machine{rates: r, measured: true})
 	}
 }
@@ -91,6 +97,9 @@ func (h *hardware) openLocked(ctx context.Context, evenSoftware bool) *machine {
 		if m.unusable = softwareOnly; !evenSoftware {
 			h.current.Store(&m)
 			return &m
+		}
+		if h.software != nil {
+			m.rates, m.measured = *h.software, true
 		}
 	}
 	dev, err := device.Open()

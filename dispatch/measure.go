@@ -45,9 +45,9 @@ func measure(ctx context.Context, dev *device.Device, opening float64) (rates, e
 	}
 	p.values = &values.Vector
 
-	fixed, cold := p.timeRoutes(64, 4)
+	fixed, _ := p.timeRoutes(64, 4, 20)
 	distinct := work{rows: int64(rows / 16), groups: int64(rows / 16), threads: p.threads}
-	unique, _ := p.timeRoutes(distinct.rows, distinct.groups)
+	unique, _ := p.timeRoutes(distinct.rows, distinct.groups, 3)
 	for on := range routes {
 		c := &r.Curves[on]
 		c.Fixed = fixed[on]
@@ -55,7 +55,10 @@ func measure(ctx context.Context, dev *device.Device, opening float64) (rates, e
 	}
 	for class, groups := range groupClasses {
 		w := work{rows: int64(rows), groups: min(groups, int64(rows/4)), threads: p.threads}
-		times, _ := p.timeRoutes(w.rows, w.groups)
+		times, cold := p.timeRoutes(w.rows, w.groups, 3)
+		if groups == 1 {
+			r.Compile = cold - times[resident]
+		}
 		for on := range routes {
 			c := &r.Curves[on]
 			c.PerRow[class] = excess(times[on], c.Fixed+float64(w.groups)*c.PerGroup/w.cores(w.groups, groupsPerThread)) / float64(rows)
@@ -64,7 +67,8 @@ func measure(ctx context.Context, dev *device.Device, opening float64) (rates, e
 			}
 		}
 	}
-	r.Compile, r.Upload = max(cold, 0.02), p.timeUpload(int64(rows))/float64(8*rows)
+	// A driver may have had these pipelines in its own cache.
+	r.Compile, r.Upload = max(r.Compile, 0.02), p.timeUpload(int64(rows))/float64(8*rows)
 	if p.err != nil {
 		return r, fmt.Errorf("measuring the GPU failed: %w", p.err)
 	}
@@ -101,7 +105,7 @@ func (a always) Route(*backend.Job, backend.Progress) (backend.Backend, error) {
 
 // timeRoutes returns each route's warm time, and the time of the first run on
 // resident columns.
-func (p *probe) timeRoutes(rows, groups int64) (times [routes]float64, cold float64) {
+func (p *probe) timeRoutes(rows, groups int64, runs int) (times [routes]float64, cold float64) {
 	snapshot, text := p.snapshot(rows, groups), "SELECT k, sum(v) FROM t GROUP BY k"
 	if groups == 1 {
 		text = "SELECT sum(v) FROM t"
@@ -127,10 +131,10 @@ func (p *probe) timeRoutes(rows, groups int64) (times [routes]float64, cold floa
 		return driver.FinishDistinct(p.ctx, env, query, found.Len, found.Fill)
 	}
 	cold = p.time(1, onDevice)
-	times[resident] = p.time(3, onDevice)
+	times[resident] = p.time(2*runs, onDevice)
 	for on, b := range map[route]backend.Backend{onCPU: cpu.New(), streamed: new(gpu.Streamer)} {
 		env.Router = always{b}
-		times[on] = p.time(3, func() (driver.Output, error) { return driver.Run(p.ctx, env, query, snapshot) })
+		times[on] = p.time(runs, func() (driver.Output, error) { return driver.Run(p.ctx, env, query, snapshot) })
 	}
 	return times, cold
 }

@@ -47,9 +47,9 @@ type rates struct {
 var assumedRates = rates{
 	Open: 0.2, Compile: 0.1, Upload: 1 / 15e9,
 	Curves: [routes]curve{
-		onCPU:    {Fixed: 10e-6, PerGroup: 60e-9, PerRow: [...]float64{1e-9, 2.5e-9, 4e-9, 25e-9}},
-		streamed: {Fixed: 500e-6, PerGroup: 100e-9, PerRow: [...]float64{10e-9, 12e-9, 14e-9, 70e-9}},
-		resident: {Fixed: 200e-6, PerGroup: 80e-9, PerRow: [...]float64{5e-12, 7e-12, 8e-12, 12e-12}},
+		onCPU:    {Fixed: 10e-6, PerGroup: 150e-9, PerRow: [...]float64{1.2e-9, 4e-9, 5e-9, 30e-9}},
+		streamed: {Fixed: 500e-6, PerGroup: 300e-9, PerRow: [...]float64{10e-9, 16e-9, 18e-9, 100e-9}},
+		resident: {Fixed: 200e-6, PerGroup: 120e-9, PerRow: [...]float64{5e-12, 7e-12, 8e-12, 12e-12}},
 	},
 }
 

@@ -120,9 +120,9 @@ func (t *Table) Run(ctx context.Context, env *driver.Env, p *plan.Plan) (driver.
 	router.settle(d)
 	start := time.Now()
 	output, err := driver.Run(ctx, env, p, snapshot)
-	if err == nil && router.streamer.Rows() == 0 {
+	if err == nil {
 		x.work.groups = max(x.work.groups, min(router.groups(), x.work.rows))
-		x.end(onCPU, d, time.Since(start), true)
+		x.end(onCPU, d, time.Since(start), router.streamer.Rows() == 0)
 	}
 	return output, err
 }
@@ -207,8 +207,8 @@ func (x *tableRun) finish(ctx context.Context, groups *gpu.Groups, d decision, s
 	return output, err
 }
 
-// end notes a run. Its time counts only if it was warm.
-func (x *tableRun) end(on route, d decision, took time.Duration, warm bool) {
+// end notes a run. Its time counts only if it is typical of the route.
+func (x *tableRun) end(on route, d decision, took time.Duration, typical bool) {
 	if d.gpu > 0 && d.cpu > d.gpu && x.router.mode == Auto {
 		x.earn(d.cpu-d.gpu, on == resident)
 	}
@@ -223,7 +223,7 @@ func (x *tableRun) end(on route, d decision, took time.Duration, warm bool) {
 	if on == resident || !h.compiled { // the CPU's count of groups is rough
 		h.groups = x.work.groups
 	}
-	if x.work.groups = h.groups; warm {
+	if x.work.groups = h.groups; typical {
 		h.record(hardware.current.Load(), on, x.work, took.Seconds())
 		hardware.observe(on, x.work, took.Seconds())
 	}

@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"sync"
+
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/group"
@@ -55,6 +57,40 @@ func (c *codebook) bytes() int64 {
 		return c.grouper.Bytes()
 	}
 	return c.grouper.Bytes() + c.listed.Footprint()
+}
+
+// A translator finds the codes of whole dictionaries, for several goroutines.
+type translator struct {
+	mu    sync.Mutex
+	book  *codebook
+	codes map[*vec.Vector][]int32
+}
+
+// translate returns the code of each entry of a dictionary, and then that of null.
+func (t *translator) translate(dictionary *vec.Vector) []int32 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.codes[dictionary] == nil {
+		const remembered = 64 // so that dictionaries of single batches can be collected
+		if len(t.codes) == remembered {
+			clear(t.codes)
+		}
+		out, null := vec.NewBuffer(codeType), vec.NewBuffer(t.book.typ)
+		null.AppendNulls(1)
+		t.book.encode(dictionary, out)
+		t.book.encode(&null.Vector, out)
+		t.codes[dictionary] = vec.Values[int32](&out.Vector)
+	}
+	return t.codes[dictionary]
+}
+
+// decode sets codes to those of a dictionary-encoded vector's rows.
+func (t *translator) decode(v *vec.Vector, codes []int32) {
+	translation := t.translate(v.Dict)
+	vec.Gather(codes, translation, v.Codes[:v.Len])
+	for row := range v.Valid.Unset(v.Len) {
+		codes[row] = translation[v.Dict.Len]
+	}
 }
 
 // uploadType is the type of the buffer in which appendForUpload gathers t.

@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/agg"
-	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/device/devicetest"
+	"github.com/sumac/sumac/internal/tuning"
 )
 
 var schema = arrow.NewSchema([]arrow.Field{
@@ -87,7 +87,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, options ...agg.Option) *fixture {
 	devicetest.Open(t)
-	gpu.Shrink(t)
+	t.Cleanup(tuning.Shrink(13)) // so that the rows span several chunks and segments
 	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	t.Cleanup(func() { mem.AssertSize(t, 0) })
 	engine, err := agg.New(append(options, agg.WithBackend(agg.GPU), agg.WithAllocator(mem), agg.WithThreads(3))...)

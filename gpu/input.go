@@ -2,12 +2,10 @@ package gpu
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"sort"
 	"strconv"
-
-	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/expr"
@@ -157,36 +155,52 @@ func (p *preparation) values(ctx context.Context) ([]*vec.Vector, error) {
 	})
 }
 
-// codes returns the vectors of a coded input. Each worker numbers its rows in
-// a codebook of its own, whose values are then looked up in the shared one.
+// codes returns the vectors of a coded input. A dictionary's entries are looked
+// up in the shared codebook once. Plain values are numbered by each worker in a
+// codebook of its own, which is looked up afterwards; until then their codes
+// are complemented.
 func (p *preparation) codes(ctx context.Context, shared *sharedCodebook) ([]*vec.Vector, error) {
-	pieces := p.pieces()
+	pieces, known := p.pieces(), translator{book: shared.codebook, codes: map[*vec.Vector][]int32{}}
 	vectors, owners := make([]*vec.Vector, len(pieces)), make([]int, len(pieces))
 	readers, books := make([]*pieceReader, p.threads), make([]*codebook, p.threads)
+	translations := make([][]int32, p.threads)
 	err := parallel.Each(ctx, p.threads, len(pieces), func(worker, i int) error {
 		if books[worker] == nil {
 			readers[worker], books[worker] = p.newReader(worker), newCodebook(p.expr.Type())
 		}
 		out := vec.NewBuffer(codeType)
 		vectors[i], owners[i], out.Data = &out.Vector, worker, make([]byte, 0, 4*(pieces[i].hi-pieces[i].lo))
-		return readers[worker].read(pieces[i], state.BlockRows, func(v *vec.Vector) { books[worker].encode(v, out) })
+		return readers[worker].read(pieces[i], state.BlockRows, func(v *vec.Vector) {
+			if v.Dict != nil {
+				known.decode(v, vec.Extend[int32](out, v.Len))
+				return
+			}
+			books[worker].encode(v, out)
+			own := vec.Values[int32](&out.Vector)[out.Len-v.Len:]
+			for row := range own {
+				own[row] = ^own[row]
+			}
+		})
 	})
+	if err == nil {
+		err = parallel.Each(ctx, p.threads, p.threads, func(_, worker int) error {
+			if books[worker] != nil {
+				translations[worker] = known.translate(books[worker].values())
+			}
+			return nil
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
-	translations := vec.NewColumns(slices.Repeat([]arrow.DataType{codeType}, p.threads))
-	err = parallel.Each(ctx, 1, p.threads, func(_, worker int) error {
-		if books[worker] != nil {
-			shared.encode(books[worker].values(), translations.Buffers[worker])
+	err = parallel.Each(ctx, p.threads, len(pieces), func(_, i int) error {
+		codes, translation := vec.Values[int32](vectors[i]), translations[owners[i]]
+		for row, code := range codes {
+			if code < 0 {
+				codes[row] = translation[^code]
+			}
 		}
-		return shared.account.Resize(shared.bytes())
-	})
-	if err != nil {
-		return nil, err
-	}
-	return vectors, parallel.Each(ctx, p.threads, len(pieces), func(_, i int) error {
-		codes := vec.Values[int32](vectors[i])
-		vec.Gather(codes, vec.Values[int32](translations.Vectors[owners[i]]), codes)
 		return nil
 	})
+	return vectors, errors.Join(err, shared.account.Resize(shared.bytes()))
 }

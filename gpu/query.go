@@ -91,7 +91,7 @@ func (q *Query) Missing() (bytes, computed int64) {
 	defer t.mu.Unlock()
 	rows, most := t.snapshot().Rows(), int64(math.MaxInt32)
 	if dev := device.Opened(); dev != nil {
-		most = int64(tuning(&dev.Adapter).SegmentRows)
+		most = int64(reduce.DefaultTuning(&dev.Adapter).SegmentRows)
 	}
 	segments := extend(t.segments, rows, most)
 	for _, in := range q.inputs {
@@ -126,7 +126,7 @@ func (q *Query) run(ctx context.Context, threads, groups int) (*Groups, error) {
 		if rows := l.snapshot.Rows(); rows == 0 || rows > reduce.MaxRows {
 			return fault.Declined("a resident table has from 1 to %d rows", reduce.MaxRows)
 		}
-		job.Groups, job.Tuning = groups, tuning(&l.dev.Adapter)
+		job.Groups, job.Tuning = groups, reduce.DefaultTuning(&l.dev.Adapter)
 		for s := range l.spans {
 			job.Segments = append(job.Segments, l.segment(s))
 		}

@@ -15,12 +15,13 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/store"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // chunkBytes is how much a worker gathers before it goes to the device: enough
 // to hide a launch, and little enough for a worker on every core.
-var chunkBytes = 16 << 20
+func chunkBytes() int { return max(tuning.Size(16<<20), 48<<10) }
 
 // A Streamer is the backend for rows that are not on the device.
 type Streamer struct {
@@ -42,7 +43,7 @@ func (s *Streamer) Start(job *backend.Job) (backend.Worker, error) {
 	}
 	w := &worker{
 		streamer: s, job: job, measures: measures, decoder: newDecoder(job.Plan),
-		limit: chunkBytes, account: job.Store.Budget.Account(),
+		limit: chunkBytes(), account: job.Store.Budget.Account(),
 	}
 	if limit := job.Store.Budget.Limit(); limit > 0 {
 		w.limit = min(w.limit, int(limit)/(8*job.Threads))

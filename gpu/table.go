@@ -17,9 +17,6 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// tuning is a variable so that tests can make small tables reach every path.
-var tuning = reduce.DefaultTuning
-
 // A Table is the device's side of a table that only grows. It is safe for
 // concurrent use.
 type Table struct {
@@ -106,7 +103,7 @@ func (t *Table) load(ctx context.Context, threads int, inputs []*input, then fun
 			l.close()
 		}
 	}()
-	t.cover(l.snapshot.Rows(), int64(tuning(&dev.Adapter).SegmentRows))
+	t.cover(l.snapshot.Rows(), int64(reduce.DefaultTuning(&dev.Adapter).SegmentRows))
 	l.spans, l.columns = t.segments, make([][]*entry, len(t.segments))
 	for _, in := range inputs { // so that making one does not evict another
 		l.hold(in)

@@ -67,10 +67,21 @@ func (b *bench) grid(ctx context.Context) error {
 	return os.WriteFile(b.chart, []byte(draw(points)), 0o644) //nolint:gosec // a picture for the docs
 }
 
+// point times auto in turns with the better backend, so that both meet the same
+// clocks and caches.
 func (t *timer) point(forced, free runner, rows, groups int) point {
-	text := always(sumBy(groups, ""))
-	p := point{rows: rows, groups: groups, gpu: t.median(forced, agg.GPU, text), cpu: t.median(forced, agg.CPU, text)}
-	p.auto, p.chosen = t.median(free, agg.Auto, text), t.last.Backend
+	text := sumBy(groups, "")
+	p := point{rows: rows, groups: groups, gpu: t.median(forced, agg.GPU, always(text)), cpu: t.median(forced, agg.CPU, always(text))}
+	better, best := agg.CPU, &p.cpu
+	if p.gpu < p.cpu {
+		better, best = agg.GPU, &p.gpu
+	}
+	var times []float64
+	p.auto = t.median(free, agg.Auto, func(int) string {
+		times = append(times, t.once(forced, better, text))
+		return text
+	})
+	p.chosen, *best = t.last.Backend, middle(times)
 	return p
 }
 

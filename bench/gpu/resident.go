@@ -14,14 +14,15 @@ import (
 func (b *bench) sums(ctx context.Context) error {
 	groups := []int{1, 4, 100, 10_000, 1_000_000}
 	t, data := b.newTimer(ctx), sumData(b.rows, groups...)
-	b.heading(fmt.Sprintf("Sums of %d resident float64 values, in ms", b.rows), "Groups", "First run", "Warm", "With a changing WHERE", "CPU")
+	b.heading(fmt.Sprintf("Sums of %d resident float64 values, in ms", b.rows), "Groups", "First run", "Next runs", "Warm", "With a changing WHERE", "CPU")
 	for _, n := range groups {
 		table, release := t.load(data)
 		filtered := func(run int) string { return sumBy(n, fmt.Sprint("WHERE w > ", run)) }
 		first := t.once(table.Run, agg.GPU, sumBy(n, ""))
-		warm := t.median(table.Run, agg.GPU, always(sumBy(n, "")))
+		next := t.median(table.Run, agg.GPU, always(sumBy(n, "")))
+		warm := t.sustained(table.Run, always(sumBy(n, "")))
 		t.expect(true)
-		changing := t.median(table.Run, agg.GPU, filtered)
+		changing := t.sustained(table.Run, filtered)
 		t.expect(true)
 		cpu := t.median(table.Run, agg.CPU, always(sumBy(n, "")))
 		t.compare(table.Run, sumBy(n, ""))
@@ -29,7 +30,7 @@ func (b *bench) sums(ctx context.Context) error {
 		if release(); t.err != nil {
 			break
 		}
-		b.row(n, first, warm, changing, cpu)
+		b.row(n, first, next, warm, changing, cpu)
 	}
 	return t.err
 }
@@ -58,7 +59,7 @@ func (b *bench) workloads(ctx context.Context) error {
 		for _, q := range queries {
 			table, release := t.load(data)
 			first := t.once(table.Run, agg.GPU, q.text)
-			gpu := t.median(table.Run, agg.GPU, always(q.text))
+			gpu := t.sustained(table.Run, always(q.text))
 			t.expect(true)
 			cpu := t.median(table.Run, agg.CPU, always(q.text))
 			t.compare(table.Run, q.text)
@@ -87,8 +88,8 @@ func (b *bench) limits(ctx context.Context) error {
 		rates = append(rates, 8e-9*float64(b.rows)/time.Since(start).Seconds())
 		release()
 	}
-	if slices.Sort(rates); t.err == nil {
-		b.row("Upload and sum a float64 column", fmt.Sprintf("%.1f GB/s", rates[len(rates)/2]))
+	if t.err == nil {
+		b.row("Upload and sum a float64 column", fmt.Sprintf("%.1f GB/s", middle(rates)))
 	}
 	check := func(name string, data dataset, resident bool, options ...agg.Option) {
 		table, release := t.load(data, options...)

@@ -77,8 +77,21 @@ func (t *timer) median(run runner, on agg.Backend, text func(run int) string) fl
 	for start := time.Now(); len(times) < t.runs && (len(times) < 3 || time.Since(start) < time.Second/2); {
 		times = append(times, t.once(run, on, text(1+len(times))))
 	}
-	slices.Sort(times)
-	return times[len(times)/2]
+	return middle(times)
+}
+
+func middle(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+// sustained is median on the GPU after half a second of the same query. A driver
+// raises an idle GPU's clocks only under a lasting load.
+func (t *timer) sustained(run runner, text func(run int) string) float64 {
+	for start, i := time.Now(), 0; time.Since(start) < time.Second/2 && t.runs > 1 && t.err == nil; i++ {
+		t.once(run, agg.GPU, text(i%t.runs))
+	}
+	return t.median(run, agg.GPU, text)
 }
 
 func always(text string) func(int) string { return func(int) string { return text } }

@@ -122,10 +122,9 @@ func (u *upload) sendValues(ctx context.Context, alloc Allocator) (err error) {
 			var s survey
 			for at := lo; at < hi; at += surveyRows {
 				u.parts.each(at, min(at+surveyRows, hi), func(v *vec.Vector, from, to, row int) {
-					if float {
+					if encode(piece[(row-lo)*width:], width, v, from, to); float {
 						s.add(v, from, to)
 					}
-					encode(piece[(row-lo)*width:], width, v, from, to)
 				})
 			}
 			u.merge(&s)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/tuning"
 )
 
 // MaxRows is the most rows in one job, so that a count fits a word.
@@ -88,7 +89,7 @@ func DefaultTuning(a *device.Adapter) Tuning {
 		SegmentRows:  min(1<<25, a.Limits.BindingBytes/16),
 		Workgroups:   1056,
 		TableWords:   a.Limits.WorkgroupBytes / 4,
-		CopyWords:    min(8192, a.Limits.WorkgroupBytes/4),
+		CopyWords:    4096,
 		TableThreads: min(1024, a.Limits.WorkgroupSize),
 		TablePasses:  3,
 		DirectSlots:  1 << 16,
@@ -98,6 +99,10 @@ func DefaultTuning(a *device.Adapter) Tuning {
 	if a.Class != device.Discrete {
 		t.SegmentRows, t.Workgroups, t.TableThreads = 1<<22, 64, runThreads
 	}
+	// Tests shrink these, but not so far that they would run for long.
+	t.SegmentRows, t.ClusterRows = max(tuning.Size(t.SegmentRows), 4096), tuning.Size(t.ClusterRows)
+	t.TableWords, t.DirectSlots = max(tuning.Size(t.TableWords), 1024), tuning.Size(t.DirectSlots)
+	t.CopyWords = min(t.CopyWords, t.TableWords)
 	return t
 }
 
