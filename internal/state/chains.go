@@ -1,6 +1,10 @@
 package state
 
-import "github.com/sumac/sumac/internal/vec"
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/vec"
+)
 
 // chains holds any number of words for each group. A group's words lie in a
 // chain of growing chunks, cut from pages that never move and hold no pointers:
@@ -29,6 +33,10 @@ const (
 	sizeBits   = 15
 	offsetBits = 18
 
+	// maxRoom makes a chunk an odd number of cache lines, so that groups which fill
+	// at the same pace do not compete for the same cache sets.
+	maxRoom = 1<<roomBits - 9
+
 	minPage = 1 << 8
 	maxPage = 1 << offsetBits
 )
@@ -51,7 +59,7 @@ func nextSize(size int) int {
 	case size < 63:
 		return 2*size | 7
 	default:
-		return min((size+size/4)|7, 1<<roomBits-1)
+		return min((size+size/4)|7, maxRoom)
 	}
 }
 
@@ -200,7 +208,13 @@ func (c *chains) merge(ids []uint32, from *chains, groups []uint32) {
 		}
 		var words int
 		runs, words = from.runs(runs[:0], g)
-		concatenate(c.reserve(ids[i], words)[:0], runs)
+		if words < 1<<sizeBits {
+			concatenate(c.reserve(ids[i], words)[:0], runs)
+			continue
+		}
+		for _, run := range slices.Backward(runs) { // a huge group stays in pieces that can be shared out
+			copy(c.reserve(ids[i], len(run)), run)
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func keepDistinct(r *reader, _ uint32, out []int64) []int64 {
 		return out
 	}
 	if r.plain() {
-		if s := spreadOf(r.runs); s.width()/32 < uint64(s.n) {
+		if s := spreadOf(r.runs); s.close() {
 			return r.distinctInRange(out, s)
 		}
 	}
@@ -59,13 +59,19 @@ func keepDistinct(r *reader, _ uint32, out []int64) []int64 {
 	}
 	// What is kept never overtakes what is read, so out holds the partitions too.
 	words := out[start:][:r.words]
-	used := min(bits.Len(uint(r.words/cachedWords))+3, maxPartitionBits)
+	used := partitionBits(r.words)
 	from := 0
 	for _, end := range r.partition(words, used) {
 		out, from = r.distinct(out, [][]int64{words[from:end]}, end-from, used), end
 	}
 	return out
 }
+
+// partitionBits returns how many bits of the hash to partition so many words by.
+func partitionBits(words int) int { return min(bits.Len(uint(words/cachedWords))+3, maxPartitionBits) }
+
+// close reports whether a bitmap of the keys' range is smaller than the keys.
+func (s spread) close() bool { return s.width()/32 < uint64(s.n) }
 
 func (r *reader) distinctInRange(out []int64, s spread) []int64 {
 	r.table = vec.Reach(r.table[:0], int(s.width()/64)+1)

@@ -1,8 +1,13 @@
 package state
 
 import (
+	"context"
+	"slices"
+	"sync/atomic"
+
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -63,16 +68,54 @@ func (d *distinctValues) Result(groups []uint32, out *vec.Buffer) error {
 	defer r.release()
 	counts := vec.Extend[int64](out, len(groups))
 	for i, g := range groups {
-		r.open(g)
-		r.kept = keepDistinct(r, g, r.kept[:0])
-		n := len(r.kept)
-		if !d.keyed {
-			n = 0
-			for rest := r.kept; len(rest) > 0; rest = rest[d.size(rest):] {
-				n++
+		if r.open(g); d.set.Threads > 1 && r.words > cachedWords && (!d.keyed || !spreadOf(r.runs).close()) {
+			var err error
+			if counts[i], err = d.countInParallel(r.runs, r.words); err != nil {
+				return err
 			}
+			continue
 		}
-		counts[i] = int64(n)
+		r.kept = keepDistinct(r, g, r.kept[:0])
+		counts[i] = d.count(r.kept)
 	}
 	return nil
+}
+
+// countInParallel counts the distinct records of one group. Each thread
+// partitions a share of the runs, and then takes one partition after another.
+func (d *distinctValues) countInParallel(runs [][]int64, words int) (int64, error) {
+	threads := d.set.Threads
+	used := partitionBits(words * threads)
+	workers := make([]*reader, threads)
+	for i := range workers {
+		workers[i] = d.newReader()
+		defer workers[i].release()
+		workers[i].runs, workers[i].words = workers[i].runs[:0], 0
+	}
+	for _, run := range runs {
+		r := slices.MinFunc(workers, func(a, b *reader) int { return a.words - b.words })
+		r.runs, r.words = append(r.runs, run), r.words+len(run)
+	}
+	ends := make([][]int, threads)
+	if err := parallel.Each(context.Background(), threads, threads, func(_, i int) error {
+		r := workers[i]
+		r.kept = vec.Resize(r.kept, r.words)
+		ends[i] = append([]int{0}, r.partition(r.kept, used)...)
+		return nil
+	}); err != nil {
+		return 0, err
+	}
+	var total atomic.Int64
+	err := parallel.Each(context.Background(), threads, 1<<used, func(worker, p int) error {
+		r := workers[worker]
+		r.runs, r.words = r.runs[:0], 0
+		for i, share := range workers {
+			run := share.kept[ends[i][p]:ends[i][p+1]]
+			r.runs, r.words = append(r.runs, run), r.words+len(run)
+		}
+		r.keys = vec.Resize(r.keys, r.words+1)
+		total.Add(d.count(r.distinct(r.keys[:0], r.runs, r.words, used)))
+		return nil
+	})
+	return total.Load(), err
 }

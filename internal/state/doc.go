@@ -14,6 +14,10 @@
 //	group 0   [    3 |      11 |     low |    high ]
 //	group 1   [    1 |       4 |     low |    high ]
 //
+// States of varying length (quantiles, distinct values, lists, sketches) are
+// built on a bag, which appends records to per-group chains of chunks and leaves
+// the real work until one group can be read at a time.
+//
 // Every state also has one Arrow form, for spilling and for partial results.
 // Each of its rows is self-contained and canonical.
 package state

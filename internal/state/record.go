@@ -43,6 +43,17 @@ func (l layout) size(words []int64) int {
 	return textWords(int(uint32(words[0]))) + l.tail
 }
 
+// count returns the number of records in words.
+func (l layout) count(words []int64) (n int64) {
+	if l.keyed {
+		return int64(len(words) / (1 + l.tail))
+	}
+	for ; len(words) > 0; words = words[l.size(words):] {
+		n++
+	}
+	return n
+}
+
 // split appends the records of runs to out.
 func (l layout) split(out []record, runs ...[]int64) []record {
 	for _, run := range runs {
@@ -166,8 +177,8 @@ func encodeElements(text []byte, v *vec.Vector, lo, hi int) []byte {
 func decodeValue(out *vec.Buffer, text []byte) []byte {
 	switch out.Kind {
 	case vec.Int128:
-		words := vec.Extend[uint64](out, 1)
-		words[1], words[0] = binary.BigEndian.Uint64(text)^1<<63, binary.BigEndian.Uint64(text[8:])
+		words := vec.Extend[int64](out, 1)
+		words[1], words[0] = decimalOf(text)
 		return text[16:]
 	case vec.Bytes:
 		length, n := binary.Uvarint(text)
@@ -187,6 +198,10 @@ func decodeValue(out *vec.Buffer, text []byte) []byte {
 	}
 	out.EndRow()
 	return text
+}
+
+func decimalOf(text []byte) (hi, lo int64) {
+	return int64(binary.BigEndian.Uint64(text) ^ 1<<63), int64(binary.BigEndian.Uint64(text[8:]))
 }
 
 func decodeElements(out *vec.Buffer, text []byte, n int) []byte {

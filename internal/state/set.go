@@ -14,6 +14,8 @@ import (
 type Set struct {
 	// Accumulators has one entry for each Spec.
 	Accumulators []Accumulator
+	// Threads, if above 1, is how many goroutines finishing one huge group may use.
+	Threads int
 
 	groups     int
 	capacity   int // the groups that memory is reserved for

@@ -162,3 +162,20 @@ func TestHugeRecords(t *testing.T) {
 		}
 	}
 }
+
+func TestThreadsShareOneDistinctCount(t *testing.T) {
+	defer shrinkThresholds()()
+	for seed := range uint64(10) {
+		for _, typ := range statetest.Scalars {
+			rng := rand.New(rand.NewPCG(seed, 3))
+			column := statetest.Column(rng, typ, 1+rng.IntN(5000), statetest.RandomShape(rng))
+			p := oneGroup(Distinct(Arg{0, typ}), column).whole(t, 0)
+			p.Threads = 2 + rng.IntN(4)
+			count := vec.NewBuffer(integers.Type)
+			must(t, p.Accumulators[0].(Finisher).Result([]uint32{0}, count))
+			if got, want := vec.Values[int64](&count.Vector)[0], p.store(t, []uint32{0}).Children[0].Len; got != int64(want) {
+				t.Errorf("%d threads count %d values of type %s, want %d", p.Threads, got, typ, want)
+			}
+		}
+	}
+}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -75,6 +76,13 @@ func (a *allValues) Select(lo, hi int, rankOf func(int, int64) int64, width int,
 			rank, next := ranks(g, n)
 			keys[0], keys[1] = r.selectKeys(s, rank, next)
 			appendKeys(out, keys[:width]...)
+		case a.kind == vec.Int128 && r.narrowDecimals():
+			rank, next := ranks(g, len(r.keys))
+			var keys [2]int64
+			keys[0], keys[1] = r.selectKeys(spreadOf([][]int64{r.keys}), rank, next)
+			for _, key := range keys[:width] {
+				vec.Extend[decimal128.Num](out, 1)[0] = decimal128.FromI64(key)
+			}
 		default:
 			r.records = r.split(r.records[:0], r.runs...)
 			rank, next := ranks(g, len(r.records))
@@ -84,4 +92,19 @@ func (a *allValues) Select(lo, hi int, rankOf func(int, int64) int64, width int,
 			}
 		}
 	}
+}
+
+// narrowDecimals sets keys to the open group's decimals, if all fit 64 bits.
+func (r *reader) narrowDecimals() bool {
+	r.keys = r.keys[:0]
+	for _, run := range r.runs {
+		for ; len(run) > 0; run = run[r.size(run):] {
+			hi, lo := decimalOf(textOf(run))
+			if hi != lo>>63 {
+				return false
+			}
+			r.keys = append(r.keys, lo)
+		}
+	}
+	return true
 }

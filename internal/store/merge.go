@@ -188,6 +188,7 @@ func (s *Store) mergePartitions(ctx context.Context, threads int, filled []*Tabl
 func visitTable(ctx context.Context, threads int, t *Table, visit Visitor) error {
 	groups := t.Groups()
 	pieces := min(int(t.Bytes())/tuning.Size(smallTableBytes)+1, groups)
+	t.States.Threads = threads / max(groups, 1)
 	return parallel.Each(ctx, threads, pieces, func(worker, i int) error {
 		return visitRange(worker, t, i*groups/pieces, (i+1)*groups/pieces, visit)
 	})
