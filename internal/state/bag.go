@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -22,14 +23,14 @@ type bag struct {
 	set *Set
 	// oneZero keeps -0 as 0.
 	oneZero bool
-	// pruneAt is the number of words, beyond pruneSlack, at which to prune next.
+	// pruneAt is the number of words, beyond tuning.Size(pruneSlack), at which to prune next.
 	pruneAt int
 	text    []byte // scratch
 }
 
 // pruneSlack is the least that a bag grows by before it is pruned, in words:
-// about what stays in the L2 cache. Tests lower it.
-var pruneSlack = 1 << 15
+// about what stays in the L2 cache.
+const pruneSlack = 1 << 15
 
 func newBag(set *Set, t arrow.DataType, tail int) bag {
 	kind := vec.KindOf(t)
@@ -174,7 +175,7 @@ type keeper func(r *reader, group uint32, out []int64) []int64
 // repay the visit. It has grown several times over by then, so the cost per row
 // is constant.
 func (b *bag) prune(keep keeper) {
-	if b.words < b.pruneAt+pruneSlack+len(b.heads) {
+	if b.words < b.pruneAt+tuning.Size(pruneSlack)+len(b.heads) {
 		return
 	}
 	r := b.newReader()

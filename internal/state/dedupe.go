@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -12,8 +13,8 @@ import (
 // cache. Close integers need only a bitmap. A group too large for the cache is
 // first partitioned by hash, and each partition then takes its turn.
 
-// cachedWords is the most words that are given one table. Tests lower it.
-var cachedWords = 1 << 17
+// cachedWords is the most words that are given one table.
+const cachedWords = 1 << 17
 
 const maxPartitionBits = 8
 
@@ -54,7 +55,7 @@ func keepDistinct(r *reader, _ uint32, out []int64) []int64 {
 	}
 	start := len(out)
 	out = slices.Grow(out, r.words+1)
-	if r.words <= cachedWords {
+	if r.words <= tuning.Size(cachedWords) {
 		return r.distinct(out, r.runs, r.words, 0)
 	}
 	// What is kept never overtakes what is read, so out holds the partitions too.
@@ -68,7 +69,9 @@ func keepDistinct(r *reader, _ uint32, out []int64) []int64 {
 }
 
 // partitionBits returns how many bits of the hash to partition so many words by.
-func partitionBits(words int) int { return min(bits.Len(uint(words/cachedWords))+3, maxPartitionBits) }
+func partitionBits(words int) int {
+	return min(bits.Len(uint(words/tuning.Size(cachedWords)))+3, maxPartitionBits)
+}
 
 // close reports whether a bitmap of the keys' range is smaller than the keys.
 func (s spread) close() bool { return s.width()/32 < uint64(s.n) }

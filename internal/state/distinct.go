@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -32,7 +33,7 @@ type distinctValues struct {
 
 func (d *distinctValues) Update(ids []uint32, b *Block) error {
 	before := d.words
-	if d.prune(keepDistinct); 2*d.words < before && d.words <= maxSieved {
+	if d.prune(keepDistinct); 2*d.words < before && d.words <= tuning.Size(maxSieved) {
 		d.sieve.on = true // most rows are repeats, of few enough pairs
 	}
 	if ids, v := d.sieve.pass(d.set.scratch(), ids, b.Args[d.arg]); v.Len > 0 {
@@ -68,7 +69,7 @@ func (d *distinctValues) Result(groups []uint32, out *vec.Buffer) error {
 	defer r.release()
 	counts := vec.Extend[int64](out, len(groups))
 	for i, g := range groups {
-		if r.open(g); d.set.Threads > 1 && r.words > cachedWords && (!d.keyed || !spreadOf(r.runs).close()) {
+		if r.open(g); d.set.Threads > 1 && r.words > tuning.Size(cachedWords) && (!d.keyed || !spreadOf(r.runs).close()) {
 			var err error
 			if counts[i], err = d.countInParallel(r.runs, r.words); err != nil {
 				return err

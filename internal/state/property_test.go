@@ -14,6 +14,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/state/statetest"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -210,11 +211,7 @@ func checkSame(t *testing.T, route string, got, want map[uint32]string) {
 }
 
 // shrinkThresholds makes small inputs prune and partition, until restore is called.
-func shrinkThresholds() (restore func()) {
-	slack, cached, sieved := pruneSlack, cachedWords, maxSieved
-	pruneSlack, cachedWords, maxSieved = 16, 64, 100
-	return func() { pruneSlack, cachedWords, maxSieved = slack, cached, sieved }
-}
+func shrinkThresholds() (restore func()) { return tuning.Shrink(11) }
 
 func TestEveryRouteStoresTheSame(t *testing.T) {
 	forEverySpec(t, 9, func(t *testing.T, rng *rand.Rand, in table) {

@@ -4,12 +4,13 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/group"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // maxSieved is the most pairs that a sieve remembers. Beyond it a probe misses
-// the cache, and costs more than appending and pruning. Tests lower it.
-var maxSieved = 1 << 18
+// the cache, and costs more than appending and pruning.
+const maxSieved = 1 << 18
 
 // A sieve drops the rows whose pair of group and value it has seen. It only
 // saves a bag work, so it may start or forget at any time.
@@ -42,7 +43,7 @@ func (s *sieve) pass(w *scratch, ids []uint32, v *vec.Vector) ([]uint32, *vec.Ve
 			}
 		}
 	}
-	if seen.Len() > maxSieved {
+	if seen.Len() > tuning.Size(maxSieved) {
 		s.reset()
 	}
 	if ids != nil {
