@@ -33,10 +33,8 @@ func (t *arenaTable) key(group uint32) []byte { return t.text[t.ends[group+1]:t.
 
 func (t *arenaTable) assign(ids []uint32, v *vec.Vector) {
 	t.block, t.starts = recycle.Resize(t.block, len(ids)), recycle.Resize(t.starts, len(ids))
-	hashes, offsets, spread := t.block, v.Offsets[:len(ids)+1], spreader
-	for i := range hashes {
-		hashes[i] = tableSeed.hashText(v.Data, int(offsets[i]), int(offsets[i+1])) * spread
-	}
+	hashes, offsets := t.block, v.Offsets[:len(ids)+1]
+	tableSeed.hashLongTexts(hashes, v, spreader)
 	t.index.candidates(ids, hashes)
 	vec.Gather(t.starts, t.ends, ids)
 	const batch = 16 // rows whose keys are fetched while those before are compared

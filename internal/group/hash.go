@@ -56,30 +56,47 @@ func hashRow(words [][]uint64, row int) uint64 {
 }
 
 // hashText hashes data[from:to].
-func (s seed) hashText(data []byte, from, to int) uint64 {
-	text, load := data[from:to], binary.LittleEndian.Uint64
+func (s *seed) hashText(data []byte, from, to int) uint64 {
+	text := data[from:to]
 	if len(text) <= maxInline {
 		low, high := inlineWords(data, from, to)
 		return fold(low^s[0], high^s[1])
 	}
 	// Two chains, so that long text is not held up by the multiplier's latency.
-	h, g, last := s[1]+uint64(len(text)), s[0], text[len(text)-16:]
+	s0, s1 := s[0], s[1]
+	h, g, last := s1+uint64(len(text)), s0, (*[16]byte)(text[len(text)-16:])
 	for ; len(text) > 32; text = text[32:] {
-		h = fold(load(text)^s[0], load(text[8:])^h)
-		g = fold(load(text[16:])^s[1], load(text[24:])^g)
+		h, g = absorb((*[16]byte)(text), s0, h), absorb((*[16]byte)(text[16:]), s1, g)
 	}
 	if len(text) > 16 {
-		h = fold(load(text)^s[0], load(text[8:])^h)
+		h = absorb((*[16]byte)(text), s0, h)
 	}
-	return fold(load(last)^g, load(last[8:])^h)
+	return absorb(last, g, h)
+}
+
+func absorb(text *[16]byte, a, b uint64) uint64 {
+	hi, lo := bits.Mul64(binary.LittleEndian.Uint64(text[:8])^a, binary.LittleEndian.Uint64(text[8:])^b)
+	return hi ^ lo
+}
+
+// hashLongTexts hashes a flat vector of text of any length. It is the first to
+// read the text, so it asks for it ahead.
+func (s *seed) hashLongTexts(out []uint64, v *vec.Vector, spread uint64) {
+	const batch, ahead = 8, 2048
+	data, offsets := v.Data, v.Offsets[:len(out)+1]
+	for lo := 0; lo < len(out); lo += batch {
+		hi := min(lo+batch, len(out))
+		kernel.PrefetchAll(data[min(int(offsets[lo])+ahead, len(data)):min(int(offsets[hi])+ahead, len(data))])
+		for i := lo; i < hi; i++ {
+			out[i] = s.hashText(data, int(offsets[i]), int(offsets[i+1])) * spread
+		}
+	}
 }
 
 // hashTexts hashes a flat vector of text. scratch is as long as out.
-func (s seed) hashTexts(out, scratch []uint64, v *vec.Vector) {
+func (s *seed) hashTexts(out, scratch []uint64, v *vec.Vector) {
 	if _, longest, _ := kernel.LengthRange(v.Offsets); longest > maxInline {
-		for i := range out {
-			out[i] = s.hashText(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
-		}
+		s.hashLongTexts(out, v, 1)
 		return
 	}
 	packText([][]uint64{out, scratch}, v)

@@ -1,6 +1,8 @@
 package group
 
 import (
+	"math/bits"
+
 	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
@@ -91,7 +93,11 @@ func (t *wordTable) assign(ids []uint32, words [][]uint64) {
 	t.index.candidates(ids, t.hashes)
 	kernel.Confirm(ids, t.keys, words)
 	for i := range missed(ids) {
-		ids[i] = t.findOrAdd(t.hashes[i], words, i)
+		if i > 0 && t.hashes[i] == t.hashes[i-1] && repeats(words, i) {
+			ids[i] = ids[i-1]
+		} else {
+			ids[i] = t.findOrAdd(t.hashes[i], words, i)
+		}
 	}
 }
 
@@ -100,8 +106,23 @@ func (t *wordTable) assignFew(ids []uint32, words [][]uint64) {
 	t.front.cover(t)
 	t.front.Find(ids, t.keys, words)
 	for i := range missed(ids) {
-		ids[i] = t.findOrAdd(hashRow(words, i), words, i)
+		if i > 0 && repeats(words, i) {
+			ids[i] = ids[i-1]
+		} else {
+			ids[i] = t.findOrAdd(hashRow(words, i), words, i)
+		}
 	}
+}
+
+// repeats reports whether a row has the key of the row before. In sorted input
+// that is how most rows of a new key find it.
+func repeats(words [][]uint64, row int) bool {
+	for _, column := range words {
+		if column[row] != column[row-1] {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *wordTable) assignDirect(ids []uint32, words []uint64) {
@@ -109,13 +130,23 @@ func (t *wordTable) assignDirect(ids []uint32, words []uint64) {
 	if !kernel.Lookup64(ids, slots, words) {
 		return
 	}
-	for i := range missed(ids) {
-		key := words[i]
-		if slots[key] == 0 {
-			t.groups++
-			t.keys, slots[key] = append(recycle.Spare(t.keys, 1), key), uint32(t.groups)
+	// Misses come together, at the start and in sorted input, so all the rows
+	// from a stretch's first miss to its last are taken again.
+	const stretch = 64
+	for lo := 0; lo < len(ids); lo += stretch {
+		part := ids[lo:min(lo+stretch, len(ids))]
+		var marks [1]uint64
+		if kernel.SignBits(marks[:], part); marks[0] == 0 {
+			continue
 		}
-		ids[i] = slots[key] - 1
+		for i := bits.TrailingZeros64(marks[0]); i < bits.Len64(marks[0]); i++ {
+			key := words[lo+i]
+			if slots[key] == 0 {
+				t.groups++
+				t.keys, slots[key] = append(recycle.Spare(t.keys, 1), key), uint32(t.groups)
+			}
+			part[i] = slots[key] - 1
+		}
 	}
 }
 

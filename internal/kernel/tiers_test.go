@@ -148,7 +148,7 @@ var calls = map[string]call{
 		return Lookup64(plant[uint32](y, n, nil), y.idTable(n), plant(y, n, func() uint64 { return y.Uint64N(61) }))
 	},
 	"Candidates": func(y *yard, n int) any {
-		size := BucketSlots << y.IntN(9)
+		size := 2 * BucketSlots << y.IntN(9)
 		slots, hashes, shift := plant(y, size, y.Uint32), plant(y, n, y.Uint64), uint(bits.LeadingZeros64(uint64(size-1)))
 		for _, hash := range hashes[:n/2] {
 			slots[hash>>shift] = uint32(hash) ^ uint32(y.IntN(size))

@@ -22,7 +22,9 @@ type Table struct {
 	given   []*vec.Vector // the keys, in place of a grouper, for VisitDistinct
 	account budget.Account
 	ids     []uint32
-	copied  *vec.Columns
+	// copied holds the keys of the table being merged, which may have more.
+	copied      *vec.Columns
+	copiedTypes []arrow.DataType
 }
 
 func (s *Store) newTable() *Table {
@@ -97,8 +99,8 @@ func (t *Table) Merge(from *Table, groups []uint32) error { return t.RollUp(from
 // RollUp is Merge from a table with more keys, of which t has those listed.
 // A nil list stands for all.
 func (t *Table) RollUp(from *Table, groups []uint32, kept []int) error {
-	if t.copied == nil {
-		t.copied = vec.NewColumns(from.types)
+	if t.copied == nil || !slices.Equal(t.copiedTypes, from.types) {
+		t.copied, t.copiedTypes = vec.NewColumns(from.types), from.types
 	}
 	keys := t.copied.Vectors
 	if kept != nil {
