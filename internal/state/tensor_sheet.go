@@ -43,7 +43,14 @@ type waiting struct {
 // NewSheet returns a sheet with no cells, for the states of one aggregate of the
 // block's first column. It is outside any budget.
 func NewSheet(specs []Spec) *Sheet {
-	s := &Sheet{Set: NewSet(specs, nil), pad: pad{padLoad: new(padLoad)}}
+	// Terms are not rows, so rows are kept in a counter that only Add changes.
+	kept := slices.Clone(specs)
+	for i, spec := range specs {
+		if spec.Kind == KindRows {
+			kept[i] = Nulls(Arg{})
+		}
+	}
+	s := &Sheet{Set: NewSet(kept, nil), pad: pad{padLoad: new(padLoad)}}
 	for i, spec := range specs {
 		switch a := s.Accumulators[i]; {
 		case spec.Kind == KindRows:
@@ -69,10 +76,8 @@ func (s *Sheet) Restart(cells int) {
 
 // CountRows adds n to the Rows of cells [lo, hi), if the sheet counts them.
 func (s *Sheet) CountRows(lo, hi int, n int64) {
-	if rows, ok := s.Rows.(*rowCounter); ok {
-		for cell := lo; cell < hi; cell++ {
-			rows.Add(uint32(cell), n)
-		}
+	for cell := lo; cell < hi && s.Rows != nil; cell++ {
+		s.Rows.Add(uint32(cell), n)
 	}
 }
 
