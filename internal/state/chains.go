@@ -1,8 +1,10 @@
 package state
 
 import (
+	"math/bits"
 	"slices"
 
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -122,7 +124,7 @@ func (c *chains) reserve(group uint32, n int) []int64 {
 // link makes a chunk that follows previous, and returns its head with no room.
 func (c *chains) link(previous head, size int) (h head) {
 	if size >= 1<<sizeBits {
-		h = newHead(c.addPage(make([]int64, size+1)), 0, 0)
+		h = newHead(c.addPage(recycle.Get[int64](size+1)), 0, 0)
 		c.held += size + 1
 	} else {
 		if c.open == 0 || c.cut+size >= len(c.pages[c.open]) {
@@ -150,9 +152,9 @@ func (c *chains) emptyPage(n int) []int64 {
 		}
 		c.held -= len(page)
 	}
-	size := min(max(c.held/4, minPage, 4*n), maxPage)
+	size := min(1<<(bits.Len(uint(max(c.held/4, minPage, 4*n)))-1), maxPage) // few sizes, to be found again in the pools
 	c.held += size
-	return make([]int64, size)
+	return recycle.Get[int64](size)
 }
 
 // runs appends a group's words to out, a slice for each chunk, newest first.
@@ -175,7 +177,7 @@ const warmGroups = 16
 // side by side, so that their misses overlap, and uses up heads.
 //
 //go:noinline
-func (c *chains) warm(heads []head) (junk int64) {
+func (c *chains) warm(heads []head) (junk int64) { //nolint:unparam // without a result the loads would be compiled away
 	const lineWords, maxChunks, maxWords = 8, 12, 256
 	for range maxChunks {
 		var more head
@@ -237,6 +239,14 @@ func (c *chains) clear() {
 	clear(c.heads)
 	clear(c.pages)
 	c.pages, c.open, c.words = c.pages[:0], 0, 0
+}
+
+// close gives up the pages.
+func (c *chains) close() {
+	for _, page := range slices.Concat(c.pages, c.spare) {
+		recycle.Put(&page)
+	}
+	*c = chains{}
 }
 
 func (c *chains) bytes() int64 { return 8 * int64(c.held+cap(c.heads)) }

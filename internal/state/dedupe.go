@@ -49,7 +49,7 @@ func keepDistinct(r *reader, _ uint32, out []int64) []int64 {
 		return out
 	}
 	if r.plain() {
-		if s := spreadOf(r.runs); s.close() {
+		if s := spreadOf(r.runs); s.dense() {
 			return r.distinctInRange(out, s)
 		}
 	}
@@ -73,8 +73,8 @@ func partitionBits(words int) int {
 	return min(bits.Len(uint(words/tuning.Size(cachedWords)))+3, maxPartitionBits)
 }
 
-// close reports whether a bitmap of the keys' range is smaller than the keys.
-func (s spread) close() bool { return s.width()/32 < uint64(s.n) }
+// dense reports whether a bitmap of the keys' range is smaller than the keys.
+func (s spread) dense() bool { return s.width()/32 < uint64(s.n) }
 
 func (r *reader) distinctInRange(out []int64, s spread) []int64 {
 	r.table = vec.Reach(r.table[:0], int(s.width()/64)+1)

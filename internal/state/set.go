@@ -126,6 +126,11 @@ func (s *Set) Close() {
 	s.account.Close()
 	s.lanes.releaseScratch()
 	recycle.Put(&s.lanes.cells)
+	for _, a := range s.Accumulators {
+		if pooled, ok := a.(interface{ close() }); ok {
+			pooled.close()
+		}
+	}
 }
 
 // scratch returns working memory for one Update.
