@@ -1,6 +1,11 @@
 package exact
 
-import "github.com/sumac/sumac/internal/vec"
+import (
+	"math"
+
+	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/vec"
+)
 
 // Outliers holds, for any number of groups, the part of each sum that its
 // window does not: values too large or too small, special values, and limbs
@@ -18,6 +23,7 @@ type Outliers struct {
 	free     int32 // the unused entries, linked as a log is
 	dense    []int64
 	specials []Special
+	logged   int // the terms ever logged
 }
 
 type entry struct {
@@ -77,7 +83,7 @@ func (o *Outliers) Add(group uint32, t Term) {
 	o.heads = vec.Reach(o.heads, int(group)+1)
 	head, length := o.heads[group], uint8(0)
 	if head > 0 {
-		if length = o.entries[head-1].length; int(length) >= o.Grid.Limbs/4 {
+		if length = o.entries[head-1].length; o.outgrown(int(length)) {
 			head = o.promote(group)
 		}
 	}
@@ -85,6 +91,7 @@ func (o *Outliers) Add(group uint32, t Term) {
 		addTerm(o.limbs(head), o.Grid.Origin, t)
 		return
 	}
+	o.logged++
 	e := entry{t.Magnitude, head, int16(t.Exp), t.Negative, length + 1}
 	if at := o.free; at != 0 {
 		o.free, o.entries[at-1], o.heads[group] = o.entries[at-1].previous, e, at
@@ -94,8 +101,47 @@ func (o *Outliers) Add(group uint32, t Term) {
 	o.heads[group] = int32(len(o.entries))
 }
 
+// outgrown reports whether a log of the given length should become limbs: when
+// it is about as large, or when all groups keep getting terms, so it will be.
+func (o *Outliers) outgrown(length int) bool {
+	return length >= o.Grid.Limbs/4 || length >= 2 && o.logged >= 2*len(o.heads)
+}
+
+// AddFloats adds values[i] to group ids[i]. It is AddFloat for a column that
+// fits no window, and overlaps the cache misses of many rows.
+func (o *Outliers) AddFloats(ids []uint32, values []float64) {
+	const batch, none = 128, math.MaxUint64
+	var places [batch]uint64 // of each value's first limb in dense, in bytes
+	for lo := 0; lo < len(ids); lo += batch {
+		groups := ids[lo:min(lo+batch, len(ids))]
+		patterns := vec.Cast[uint64](values[lo:])[:len(groups)]
+		heads, limbs, bias := o.heads, uint64(o.Grid.Limbs), uint64(-1075-o.Grid.Origin)
+		for i, group := range groups {
+			places[i] = none
+			if biased := patterns[i] >> 52 & 0x7ff; biased-1 < 0x7fe && int(group) < len(heads) && heads[group] < 0 {
+				places[i] = 8 * (uint64(^heads[group])*limbs + (biased+bias)/LimbBits)
+			}
+		}
+		kernel.Prefetch(vec.Cast[byte](o.dense), places[:len(groups)])
+		for i, pattern := range patterns {
+			if places[i] == none {
+				o.AddFloat(groups[i], values[lo+i])
+				continue
+			}
+			mantissa, shift := pattern&(1<<52-1)|1<<52, (pattern>>52&0x7ff+bias)%LimbBits
+			if addShifted((*[3]int64)(o.dense[places[i]/8:]), mantissa, shift, int64(pattern)>>63) {
+				carry(o.limbs(o.heads[groups[i]]))
+			}
+		}
+	}
+}
+
 // promote gives a group all the grid's limbs in place of its log.
 func (o *Outliers) promote(group uint32) int32 {
+	if len(o.dense) == cap(o.dense) { // groups mostly follow one another here, so leap
+		room := min(8*len(o.dense), max(len(o.heads)*o.Grid.Limbs, len(o.dense)+len(o.dense)/2))
+		o.dense = append(make([]int64, 0, room-room%o.Grid.Limbs), o.dense...)
+	}
 	o.dense = vec.Reach(o.dense, len(o.dense)+o.Grid.Limbs)
 	head := -int32(len(o.dense) / o.Grid.Limbs)
 	for at := o.heads[group]; at != 0; {
@@ -149,6 +195,7 @@ func (o *Outliers) Total(n *Number, group uint32, window []int64, lo int) {
 // Reset forgets every group and keeps the memory.
 func (o *Outliers) Reset() {
 	o.heads, o.entries, o.dense, o.specials, o.free = o.heads[:0], o.entries[:0], o.dense[:0], o.specials[:0], 0
+	o.logged = 0
 }
 
 // Bytes returns the memory held.
@@ -161,19 +208,24 @@ func Full(limb int64) bool { return limb+1<<62 < 0 }
 
 func addTerm(limbs []int64, origin int, t Term) {
 	place := uint(t.Exp - origin)
-	i, shift := place/LimbBits, place%LimbBits
 	sign := int64(0)
 	if t.Negative {
 		sign = -1
 	}
-	upper := t.Magnitude >> (LimbBits - shift)
-	three := (*[3]int64)(limbs[i:])
-	three[0] += (int64(t.Magnitude<<shift&limbMask) ^ sign) - sign
-	three[1] += (int64(upper&limbMask) ^ sign) - sign
-	three[2] += (int64(upper>>LimbBits) ^ sign) - sign
-	if (three[0]+1<<62)|(three[1]+1<<62)|(three[2]+1<<62) < 0 {
+	if addShifted((*[3]int64)(limbs[place/LimbBits:]), t.Magnitude, uint64(place%LimbBits), sign) {
 		carry(limbs)
 	}
+}
+
+// addShifted adds magnitude * 2^shift, negated if sign is -1, and reports
+// whether that fills a limb.
+func addShifted(limbs *[3]int64, magnitude, shift uint64, sign int64) (full bool) {
+	upper := magnitude >> ((LimbBits - shift) & 63)
+	a := limbs[0] + (int64(magnitude<<(shift&63)&limbMask) ^ sign) - sign
+	b := limbs[1] + (int64(upper&limbMask) ^ sign) - sign
+	c := limbs[2] + (int64(upper>>LimbBits) ^ sign) - sign
+	limbs[0], limbs[1], limbs[2] = a, b, c
+	return (a+1<<62)|(b+1<<62)|(c+1<<62) < 0
 }
 
 // addLimbs adds limbs that are not full to others that are not.

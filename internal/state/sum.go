@@ -71,6 +71,8 @@ type Summer struct {
 	limit   int // the widest window
 	// reviewIn counts down the blocks until a float window is reconsidered.
 	reviewIn int
+	// scattered counts down the blocks that skip a window which most values miss.
+	scattered int
 }
 
 // Grow implements Accumulator.

@@ -41,9 +41,20 @@ func (s *Summer) addFloats(ids []uint32, v, _ *vec.Vector) {
 			return
 		}
 	}
+	if ids == nil {
+		ids = vec.Cast[uint32](zeros[:])[:v.Len]
+	}
+	if s.scattered > 0 {
+		s.scattered--
+		s.outliers.AddFloats(ids, values)
+		return
+	}
 	var out misfits
 	if s.offerFloats(&out, values, nil) {
-		out.each(v.Len, func(i int) { s.outliers.AddFloat(groupOf(ids, i), values[i]) })
+		out.each(v.Len, func(i int) { s.outliers.AddFloat(ids[i], values[i]) })
+		if 2*vec.Bitmap(out[:]).Count(v.Len) > v.Len {
+			s.scattered, s.reviewIn = reviewPause, 0
+		}
 	}
 }
 
@@ -178,7 +189,8 @@ func bestWindow(current exact.Window, spans []exact.Window, limit int) exact.Win
 		}
 		return total
 	}
-	best, least := current, cost(current)
+	// A window that most values miss is skipped, so it must not take up lanes.
+	best, least := current, min(cost(current), misfitCost*len(spans)/2)
 	for lo := all.Lo; lo < all.Hi; lo++ {
 		for hi := lo + 1; hi <= min(lo+limit, all.Hi); hi++ {
 			if w := (exact.Window{Lo: lo, Hi: hi}); w.Covers(current) && cost(w) < least {
