@@ -37,11 +37,9 @@ type Dataset struct {
 	bytesRead atomic.Int64
 
 	// The state of Next.
-	scan      source.Scan
-	split     source.Split
-	nextSplit int
-	record    arrow.Record
-	err       error
+	rows   *lane
+	record arrow.Record
+	err    error
 }
 
 var (
@@ -235,7 +233,7 @@ func (d *Dataset) Next() bool {
 		d.record.Release()
 		d.record = nil
 	}
-	for d.err == nil && d.record == nil {
+	if d.err == nil {
 		if err := d.advance(); err != nil {
 			d.stop(err)
 		}
@@ -258,43 +256,33 @@ func (d *Dataset) stop(cause error) {
 	if d.record != nil {
 		d.record.Release()
 	}
-	// Only reads are closed here, so a failure loses nothing.
-	if d.split != nil {
-		_ = d.split.Close()
+	if d.rows != nil {
+		_ = errors.Join(d.rows.Close(), d.rows.scan.Close()) // only reads are closed, so nothing is lost
 	}
-	if d.scan != nil {
-		_ = d.scan.Close()
-	}
-	d.record, d.split, d.scan, d.err = nil, nil, nil, cause
+	d.record, d.rows, d.err = nil, nil, cause
 }
 
-// advance takes one step: it opens the scan or a split, or reads a record.
 func (d *Dataset) advance() (err error) {
 	defer catch(&err)
-	switch {
-	case d.scan == nil:
+	if d.rows == nil {
 		req := source.Request{Allocator: d.config.allocator, Threads: 1}
 		for i := range d.schema.NumFields() {
 			req.Columns = append(req.Columns, i)
 		}
 		// No memory is reused, since callers are used to keeping strings.
-		d.scan, err = d.openScan(context.Background(), req, 0)
-	case d.split == nil && d.nextSplit == d.scan.Splits():
-		return io.EOF
-	case d.split == nil:
-		d.split, err = d.scan.Split(context.Background(), d.nextSplit)
-		d.nextSplit++
-	default:
-		var rec arrow.Record
-		if rec, err = d.split.Next(); errors.Is(err, io.EOF) {
-			err, d.split = d.split.Close(), nil
-		} else if err == nil {
-			defer rec.Release()
-			if err = ipcread.Validate(rec); err == nil {
-				d.record, err = conform(d.config.allocator, rec, d.schema)
-			}
-			err = d.split.(*split).file.blame(err)
+		s, err := d.openScan(req, 0)
+		if err != nil {
+			return err
 		}
+		d.rows = &lane{ctx: context.Background(), scan: s, end: s.splits}
 	}
-	return err
+	rec, err := d.rows.Next()
+	if err != nil {
+		return err
+	}
+	defer rec.Release()
+	if err = ipcread.Validate(rec); err == nil {
+		d.record, err = conform(d.config.allocator, rec, d.schema)
+	}
+	return d.rows.current.file.blame(err)
 }

@@ -88,7 +88,7 @@ func (f *ipcFile) unmap() { f.mapping.Close() }
 
 func (f *ipcFile) Rows() int64 { return f.rows }
 
-func (f *ipcFile) Open(_ context.Context, req batch.Request) (source.Scan, error) {
+func (f *ipcFile) Open(req batch.Request) (batch.Scan, error) {
 	return &ipcScan{file: f, req: req}, nil
 }
 
@@ -102,6 +102,17 @@ type ipcScan struct {
 }
 
 func (s *ipcScan) Splits() int { return len(s.file.splits) }
+
+// SplitBytes supposes that a compressed batch takes 16 bytes for each cell.
+// Mapped pages do not count, since the kernel can drop them.
+func (s *ipcScan) SplitBytes() (most int64) {
+	for i := range s.file.Batches() {
+		if s.file.Compressed(i) {
+			most = max(most, 16*int64(s.file.File.Rows(i))*int64(len(s.req.Columns)))
+		}
+	}
+	return most
+}
 
 func (s *ipcScan) Split(_ context.Context, i int) (source.Split, error) {
 	s.load.Do(func() { s.reader, s.err = s.file.Read(append([]int{}, s.req.Columns...), ipcOptions(s.req)) })
@@ -172,7 +183,7 @@ func (s *ipcStream) Schema() *arrow.Schema { return s.schema }
 
 func (s *ipcStream) Rows() int64 { return source.UnknownRows }
 
-func (s *ipcStream) Open(_ context.Context, req batch.Request) (source.Scan, error) {
+func (s *ipcStream) Open(req batch.Request) (batch.Scan, error) {
 	return streamScan{s, req}, nil
 }
 
@@ -182,6 +193,9 @@ type streamScan struct {
 }
 
 func (s streamScan) Splits() int { return 1 }
+
+// SplitBytes is a guess: a stream does not tell its batches' sizes beforehand.
+func (s streamScan) SplitBytes() int64 { return 8 << 20 }
 
 func (s streamScan) Close() error { return nil }
 

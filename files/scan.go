@@ -21,12 +21,19 @@ import (
 // A table is a Dataset as a source.Source.
 type table struct{ *Dataset }
 
-func (t table) Open(ctx context.Context, req source.Request) (source.Scan, error) {
+func (t table) Open(_ context.Context, req source.Request) (source.Scan, error) {
 	idle := int64(16<<20) * int64(max(req.Threads, 1))
 	if req.MemoryLimit > 0 {
 		idle = min(idle, req.MemoryLimit/16)
 	}
-	return t.openScan(ctx, req, int(idle))
+	s, err := t.openScan(req, int(idle))
+	if err != nil {
+		return nil, err
+	}
+	if lanes := req.MemoryLimit / batch.ShareOfLimit / max(s.splitBytes, 1); req.MemoryLimit > 0 && lanes < int64(min(req.Threads, s.splits)) {
+		return &narrowScan{s, max(int(lanes), 1)}, nil
+	}
+	return s, nil
 }
 
 // A scan numbers the splits of the files that the bounds do not rule out.
@@ -37,6 +44,8 @@ type scan struct {
 	pool    *batch.Pool
 	parts   []*fileScan
 	splits  int
+	// splitBytes is the most that one split is expected to hold.
+	splitBytes int64
 }
 
 type fileScan struct {
@@ -51,11 +60,10 @@ type fileScan struct {
 }
 
 // openScan keeps up to idle bytes of released batches for reuse.
-func (d *Dataset) openScan(ctx context.Context, req source.Request, idle int) (source.Scan, error) {
+func (d *Dataset) openScan(req source.Request, idle int) (*scan, error) {
 	if req.Allocator == nil {
 		req.Allocator = memory.DefaultAllocator
 	}
-	d.Retain()
 	s := &scan{dataset: d, columns: req.Columns, fields: batch.Select(d.schema, req.Columns), pool: batch.NewPool(req.Allocator, idle)}
 	conditions := make([]batch.Condition, len(req.Bounds))
 	for i, bound := range req.Bounds {
@@ -64,7 +72,7 @@ func (d *Dataset) openScan(ctx context.Context, req source.Request, idle int) (s
 	// Files that are read in order parse ahead, with the threads that other files leave.
 	common := batch.Request{Memory: s.pool, Threads: (req.Threads + len(d.files) - 1) / len(d.files), MemoryLimit: req.MemoryLimit}
 	for i, f := range d.files {
-		if err := s.add(ctx, i, common, conditions); err != nil {
+		if err := s.add(i, common, conditions); err != nil {
 			return nil, errors.Join(f.blame(err), s.Close())
 		}
 	}
@@ -78,7 +86,7 @@ func (d *Dataset) openScan(ctx context.Context, req source.Request, idle int) (s
 	return s, nil
 }
 
-func (s *scan) add(ctx context.Context, number int, req batch.Request, conditions []batch.Condition) error {
+func (s *scan) add(number int, req batch.Request, conditions []batch.Condition) error {
 	d := s.dataset
 	f := d.files[number]
 	for _, c := range conditions {
@@ -95,7 +103,7 @@ func (s *scan) add(ctx context.Context, number int, req batch.Request, condition
 			req.Columns = append(req.Columns, f.columns[column])
 		}
 	}
-	inner, err := f.Open(ctx, req)
+	inner, err := f.Open(req)
 	if err != nil {
 		return err
 	}
@@ -104,6 +112,7 @@ func (s *scan) add(ctx context.Context, number int, req batch.Request, condition
 		return inner.Close()
 	}
 	part := &fileScan{Scan: inner, file: f, number: number, first: s.splits, close: sync.OnceValue(inner.Close)}
+	s.splitBytes = max(s.splitBytes, inner.SplitBytes())
 	part.unfinished.Store(int64(inner.Splits()))
 	s.parts, s.splits = append(s.parts, part), s.splits+inner.Splits()
 	return nil
@@ -120,9 +129,21 @@ func (d *Dataset) constant(column, file int) *vec.Vector {
 
 func (s *scan) Splits() int { return s.splits }
 
-func (s *scan) Split(ctx context.Context, i int) (_ source.Split, err error) {
+func (s *scan) partOf(split int) *fileScan {
+	return s.parts[sort.Search(len(s.parts), func(k int) bool { return s.parts[k].first > split })-1]
+}
+
+func (s *scan) Split(ctx context.Context, i int) (source.Split, error) {
+	opened, err := s.open(ctx, i)
+	if err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
+func (s *scan) open(ctx context.Context, i int) (_ *split, err error) {
 	defer catch(&err)
-	part := s.parts[sort.Search(len(s.parts), func(k int) bool { return s.parts[k].first > i })-1]
+	part := s.partOf(i)
 	inner, err := part.Split(ctx, i-part.first)
 	if err != nil {
 		return nil, part.file.blame(err)
@@ -135,7 +156,6 @@ func (s *scan) Close() (err error) {
 		err = errors.Join(err, part.file.blame(part.close()))
 	}
 	s.pool.Close()
-	s.dataset.Release()
 	return err
 }
 

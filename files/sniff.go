@@ -83,7 +83,7 @@ func startsBinary(head []byte, magic string) bool {
 }
 
 func (f *file) openText(options text.Options) (err error) {
-	in := text.Input{Name: f.name, Size: f.size, Peek: f.peek, Read: f.read}
+	in := text.Input{Name: f.name, Size: f.size, Peek: f.peek, Read: f.read, OpenAt: f.openAt}
 	if f.compression != "" {
 		in.Size = -1
 	}
@@ -102,5 +102,5 @@ func (f *file) close() {
 
 // isStreamed reports whether the input itself counts the bytes that a scan reads.
 func (f *file) isStreamed() bool {
-	return f.text != nil || f.spool == nil && (f.pipe != nil || f.compression != "")
+	return f.text != nil && f.text.IsStreamed() || f.spool == nil && (f.pipe != nil || f.compression != "")
 }

@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -78,11 +79,14 @@ func (e *csvEncoder) Write(rec arrow.Record) error {
 		columns[i] = column{render.Nulls(arr), render.Text(e.fields[i], arr), kind == vec.Bytes || !kind.Scalar() && !render.IsNumber(arr.DataType())}
 	}
 	for row := range int(rec.NumRows()) {
+		// Readers drop a row with nothing in it, so one null is quoted, in a
+		// column where that cannot mean the empty string.
+		isBlank := !slices.ContainsFunc(columns, func(c column) bool { return !c.isNull(row) })
 		for i, c := range columns {
 			switch e.startCell(i); {
 			case c.isNull(row):
-				if len(columns) == 1 && !c.isText { // many readers drop a blank line
-					e.line = append(e.line, `""`...)
+				if isBlank && !c.isText {
+					e.line, isBlank = append(e.line, `""`...), false
 				}
 			case c.isText:
 				e.text = c.cell(e.text[:0], row)

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"context"
 	"io"
 	"math"
 
@@ -21,6 +20,9 @@ type Request struct {
 	MemoryLimit int64
 }
 
+// ShareOfLimit divides the memory limit to give what open splits may hold together.
+const ShareOfLimit = 4
+
 // MaxBytes is the most that a reader may allocate for one page, batch or line.
 func (r Request) MaxBytes() int {
 	if r.MemoryLimit > 0 {
@@ -36,7 +38,14 @@ type Part interface {
 	Rows() int64
 	// Open is called for every file before any is read, so it holds no file open
 	// and no buffer: splits do.
-	Open(ctx context.Context, req Request) (source.Scan, error)
+	Open(req Request) (Scan, error)
+}
+
+// A Scan is an opened Part.
+type Scan interface {
+	source.Scan
+	// SplitBytes estimates the memory that one open split holds.
+	SplitBytes() int64
 }
 
 // A File is an open regular file.

@@ -88,7 +88,7 @@ func (r *Reader) Schema() *arrow.Schema { return r.schema }
 func (r *Reader) Rows() int64 { return r.rows }
 
 // Open returns a split for each row group that the statistics do not rule out.
-func (r *Reader) Open(_ context.Context, req batch.Request) (source.Scan, error) {
+func (r *Reader) Open(req batch.Request) (batch.Scan, error) {
 	s := &scan{reader: r, req: req}
 	for i := range r.footer.RowGroups {
 		if group := &r.footer.RowGroups[i]; group.Rows > 0 && !r.excluded(group, req) {
@@ -105,6 +105,24 @@ type scan struct {
 }
 
 func (s *scan) Splits() int { return len(s.groups) }
+
+// SplitBytes allows each leaf a dictionary, and a page both as stored and as
+// expanded, at the size that common writers give them.
+func (s *scan) SplitBytes() (most int64) {
+	const usualPage = 1 << 20
+	var leaves []*node
+	for _, c := range s.req.Columns {
+		leaves = s.reader.columns[c].leaves(leaves)
+	}
+	for _, group := range s.groups {
+		size := int64(batchBytes)
+		for _, n := range leaves {
+			size += 3 * min(max(s.reader.footer.RowGroups[group].Columns[n.leaf.column].Metadata.V.PlainBytes, 0), usualPage)
+		}
+		most = max(most, size)
+	}
+	return most
+}
 
 func (s *scan) Close() error { return nil }
 
@@ -124,7 +142,7 @@ func (s *scan) Split(_ context.Context, i int) (source.Split, error) {
 }
 
 // A batch has at most batchRows rows and about batchBytes bytes, so that it is
-// still in cache when it is grouped (BenchmarkRead, bench/files.py).
+// still in cache when it is grouped (bench/files.py).
 const (
 	batchRows  = 16 << 10
 	batchBytes = 2 << 20

@@ -147,9 +147,9 @@ func (v *valueReader) lookUp(codes []int32) {
 	}
 	switch dst := v.extend(v.data, len(codes)*v.width); v.width {
 	case 4:
-		vec.Gather(vec.Cast[uint32](dst), vec.Cast[uint32](v.entries), codes)
+		gather(vec.Cast[uint32](dst), vec.Cast[uint32](v.entries), codes)
 	case 8:
-		vec.Gather(vec.Cast[uint64](dst), vec.Cast[uint64](v.entries), codes)
+		gather(vec.Cast[uint64](dst), vec.Cast[uint64](v.entries), codes)
 	case 1:
 		vec.Gather(dst, v.entries, codes)
 	case 2:
@@ -162,6 +162,19 @@ func (v *valueReader) lookUp(codes []int32) {
 			copy(dst[i*v.width:], entries[int(code)*v.width:][:v.width])
 		}
 	}
+}
+
+// gather is vec.Gather with eight loads before their stores, which is faster on
+// processors that do not let a load pass a store.
+func gather[T uint32 | uint64](dst, entries []T, codes []int32) {
+	for ; len(codes) >= 8; dst, codes = dst[8:], codes[8:] {
+		c := (*[8]int32)(codes)
+		v0, v1, v2, v3 := entries[c[0]], entries[c[1]], entries[c[2]], entries[c[3]]
+		v4, v5, v6, v7 := entries[c[4]], entries[c[5]], entries[c[6]], entries[c[7]]
+		out := (*[8]T)(dst)
+		out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = v0, v1, v2, v3, v4, v5, v6, v7
+	}
+	vec.Gather(dst, entries, codes)
 }
 
 func (v *valueReader) lookUpStrings(codes []int32) {

@@ -246,7 +246,7 @@ func (r *Reader) observeRows(data []byte) (pos int) {
 			}
 			r.rows++
 		}
-		line, pos = line+int64(bytes.Count(data[pos:next], []byte("\n"))), next
+		line, pos = line+countLines(data[pos:next]), next
 	}
 	return pos
 }

@@ -104,10 +104,12 @@ func (p *csvParser) splitRows() error {
 			return p.flawError(problem, p.chunk.lineAt(pos))
 		}
 		switch cells := len(ends) - first - 1; {
-		case p.width > 1 && p.isBlank(data[pos:next]):
-			ends = ends[:first]
+		case p.width > 1 && (p.isBlank(data[pos:next]) || bytes.Equal(bytes.TrimSpace(data[pos:next]), codeFence)):
+			if ends = ends[:first]; cells > 1 && !p.reader.warned.Swap(true) {
+				p.reader.warn("rows with nothing but delimiters are skipped, such as line %d", p.chunk.lineAt(pos))
+			}
 		case cells < len(p.reader.root.members) || cells > p.width && !p.isBlank(data[ends[first+p.width]:next]):
-			return fault.Input("line %d has %d cells where the table has %d columns: %s",
+			return fault.Input("line %d has %d cell(s) where the table has %d columns: %s",
 				p.chunk.lineAt(pos), cells, len(p.reader.root.members), show(bytes.TrimSpace(data[pos:next])))
 		default:
 			ends = slices.Grow(ends, p.width)[:first+p.stride] // the entries of unnamed empty columns are never read

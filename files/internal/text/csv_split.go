@@ -161,13 +161,8 @@ func (f *csvFormat) blocks(data []byte, visit func(blocks []kernel.TextBlock, po
 	}
 }
 
-func (f *csvFormat) isQuoted(data []byte) bool { return f.hasQuotes && bytes.IndexByte(data, '"') >= 0 }
-
 // wholeRecords returns the length of the records that end within data, which is padded.
 func (f *csvFormat) wholeRecords(data []byte) (end int) {
-	if !f.isQuoted(data) {
-		return bytes.LastIndexByte(data, '\n') + 1
-	}
 	quotes := quoteTracker{afterBoundary: 1}
 	f.blocks(data, func(blocks []kernel.TextBlock, pos int) {
 		for i := range blocks {
@@ -195,7 +190,7 @@ func (f *csvFormat) wholeRecords(data []byte) (end int) {
 // the line feeds among them. It fails if the quotes are not all in their plain
 // form, which leaves the chunk to splitRecord.
 func (f *csvFormat) separators(ends []int32, data []byte) (_ []int32, rows int, ok bool) {
-	quotes, isQuoted := quoteTracker{afterBoundary: 1}, f.isQuoted(data)
+	quotes, isQuoted := quoteTracker{afterBoundary: 1}, f.hasQuotes && bytes.IndexByte(data, '"') >= 0
 	f.blocks(data, func(blocks []kernel.TextBlock, pos int) {
 		for i := range blocks {
 			b := &blocks[i]

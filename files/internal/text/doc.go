@@ -8,8 +8,8 @@
 // refused with the flag that would. A later value that does not fit is an error
 // with its line; nothing is coerced.
 //
-// Reading cuts the text into chunks of whole records, one after the other,
-// which costs little more than the copy from the kernel. Chunks are parsed in
+// Reading cuts the text into chunks of whole records. Where a cut falls depends
+// on the quotes before it, so that much is done in order. Chunks are parsed in
 // parallel: in a plain file each is a split, and behind a decompressor or a pipe
 // one split parses ahead on goroutines of its own. A CSV chunk is first reduced
 // to the positions of its separators, 64 bytes at a time; then only the columns
@@ -24,6 +24,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/files/internal/batch"
 )
 
 // Limits on an input.
@@ -61,6 +63,8 @@ type Input struct {
 	// Peek and Read both start at the first byte. A pipe allows one Read.
 	Peek func() (io.ReadCloser, error)
 	Read func(ctx context.Context) (io.ReadCloser, error)
+	// OpenAt may be used in place of Read if the size is known.
+	OpenAt func() (batch.File, error)
 }
 
 var le = binary.LittleEndian

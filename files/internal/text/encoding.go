@@ -44,7 +44,7 @@ func charsetNamed(name string, markSize int) (charset, error) {
 	return c, err
 }
 
-func detectCharset(raw []byte, named string) (charset, error) {
+func detectCharset(raw []byte, whole bool, named string) (charset, error) {
 	if bytes.HasPrefix(raw, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(raw, []byte("\x00\x00\xfe\xff")) {
 		return charset{}, fault.Input("UTF-32 is not supported: save the file as UTF-8")
 	}
@@ -66,7 +66,7 @@ func detectCharset(raw []byte, named string) (charset, error) {
 			controls++
 		}
 	}
-	switch isUTF8, hasUTF8 := surveyUTF8(raw); {
+	switch isUTF8, hasUTF8 := surveyUTF8(raw, whole); {
 	case zeros[1] > len(head)/4 && zeros[0] <= zeros[1]/8:
 		return charsetNamed("utf-16le", 0)
 	case zeros[0] > len(head)/4 && zeros[1] <= zeros[0]/8:
@@ -79,9 +79,9 @@ func detectCharset(raw []byte, named string) (charset, error) {
 	return charsetNamed("windows-1252", 0)
 }
 
-// surveyUTF8 reports whether the sample, which may end inside a character, is
-// valid UTF-8, and whether most of what is not ASCII in it is.
-func surveyUTF8(raw []byte) (valid, mostly bool) {
+// surveyUTF8 reports whether the sample, which may end inside a character unless
+// it is whole, is valid UTF-8, and whether most of what is not ASCII in it is.
+func surveyUTF8(raw []byte, whole bool) (valid, mostly bool) {
 	if utf8.Valid(raw) {
 		return true, true
 	}
@@ -90,7 +90,7 @@ func surveyUTF8(raw []byte) (valid, mostly bool) {
 		r, size := utf8.DecodeRune(raw)
 		if size > 1 {
 			good++
-		} else if r == utf8.RuneError && (utf8.FullRune(raw) || good == 0) {
+		} else if r == utf8.RuneError && (whole || utf8.FullRune(raw)) {
 			bad++
 		}
 		raw = raw[size:]
@@ -132,12 +132,16 @@ type returnTranslator struct{ io.Reader }
 
 func (t returnTranslator) Read(p []byte) (int, error) {
 	n, err := t.Reader.Read(p)
-	for i, b := range p[:n] {
+	translateReturns(p[:n])
+	return n, err
+}
+
+func translateReturns(text []byte) {
+	for i, b := range text {
 		if b == '\r' {
-			p[i] = '\n'
+			text[i] = '\n'
 		}
 	}
-	return n, err
 }
 
 // readSample returns the start of the input as UTF-8, and whether that is all.
@@ -153,7 +157,7 @@ func readSample(in Input, size int, named string) (sample []byte, c charset, who
 		return nil, c, false, err
 	}
 	whole = raw.Len() <= size
-	if c, err = detectCharset(raw.Bytes(), named); err != nil {
+	if c, err = detectCharset(raw.Bytes(), whole, named); err != nil {
 		return nil, c, false, err
 	}
 	if sample = raw.Bytes()[c.markSize:]; !c.plain() {

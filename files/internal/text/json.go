@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -23,8 +22,6 @@ type jsonFormat struct {
 	// oneALine is set if every line of the sample holds whole objects, so that
 	// any line feed is a place to cut.
 	oneALine bool
-	// warned is set once a key beyond the sample has been pointed out.
-	warned atomic.Bool
 }
 
 // looksLikeJSON reports whether the text starts with an object that has a key,
@@ -38,8 +35,12 @@ func looksLikeJSON(sample []byte) bool {
 	return l.take('{') && (l.take('"') || l.take('}') || l.take('\''))
 }
 
+// codeFence surrounds a table that was copied from Markdown.
+var codeFence = []byte("```")
+
+// skipComments steps over white space, // lines and code fences.
 func (l *lexer) skipComments() {
-	for l.peek() == '/' && bytes.HasPrefix(l.data[l.pos:], []byte("//")) {
+	for l.peek() != '{' && (bytes.HasPrefix(l.data[l.pos:], []byte("//")) || bytes.HasPrefix(l.data[l.pos:], codeFence)) {
 		for l.pos < len(l.data) && l.data[l.pos] != '\n' {
 			l.pos++
 		}
@@ -79,7 +80,7 @@ func (f *jsonFormat) records(l *lexer, object func()) {
 			object()
 		case l.take(','):
 		case f.isArray && l.isLast && l.take(']'):
-			if l.peek(); l.pos < len(l.data) {
+			if l.skipComments(); l.pos < len(l.data) {
 				l.unexpected("the end of the file")
 			}
 			return
@@ -116,7 +117,7 @@ func (r *Reader) examineJSON(sample []byte) (sampled int, err error) {
 	oneALine, counted := !r.json.isArray, 0
 	r.json.records(&s.lexer, func() {
 		start := s.pos
-		s.line, counted = s.line+int64(bytes.Count(sample[counted:start], []byte("\n"))), start
+		s.line, counted = s.line+countLines(sample[counted:start]), start
 		s.observe(&r.root)
 		oneALine = oneALine && bytes.IndexByte(sample[start:s.pos], '\n') < 0
 		r.rows++
@@ -268,7 +269,7 @@ func (p *jsonParser) object(t *target, rows int) {
 }
 
 func (p *jsonParser) warnOfKey(name []byte) {
-	if !p.reader.json.warned.Swap(true) {
+	if !p.reader.warned.Swap(true) {
 		p.reader.warn("line %d has the key %s, which the first rows lack, so it is not read (--sample examines more rows)",
 			p.lineAt(p.pos), show(name))
 	}

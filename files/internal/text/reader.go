@@ -3,11 +3,11 @@ package text
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -34,6 +34,8 @@ type Reader struct {
 	start, startLine int64
 	sampledAll       bool
 	rows             int64
+	// warned is set once something that many rows may have has been pointed out.
+	warned atomic.Bool
 }
 
 // errShortSample asks for more of the input.
@@ -49,6 +51,9 @@ func NewReader(in Input, opts Options) (*Reader, error) {
 		r := &Reader{in: in, opts: opts, charset: charset, sampledAll: whole, startLine: 1}
 		switch err := r.examine(sample); {
 		case !errors.Is(err, errShortSample):
+			if charset.name == "windows-1252" && opts.Encoding == "" {
+				r.warn("it is not UTF-8, so it is read as Windows-1252 (--encoding overrides that)")
+			}
 			return r, err
 		case size > 2*MaxRecordBytes:
 			return nil, errLongRecord(r.startLine)
@@ -72,7 +77,7 @@ func (r *Reader) examine(sample []byte) (err error) {
 	}
 	switch {
 	case err != nil || r.sampledAll:
-	case r.in.Size < 0 || !r.charset.plain():
+	case r.IsStreamed():
 		r.rows = source.UnknownRows
 	default:
 		r.rows = int64(float64(r.rows) * float64(r.in.Size-r.start) / float64(max(sampled, 1)))
@@ -144,7 +149,7 @@ func (r *Reader) Layout() string {
 }
 
 // Note says what a user should know about a column, or is empty. A note is
-// a warning unless it only reports an unusual spelling.
+// a warning if the column is likely not what the user expects.
 func (r *Reader) Note(name string) (note string, isWarning bool) {
 	c := r.root.byName[name]
 	switch {
@@ -152,7 +157,7 @@ func (r *Reader) Note(name string) (note string, isWarning bool) {
 	case c.problem() != "":
 		return c.problem(), true
 	case c.note != "":
-		return c.note, true
+		return c.note, !c.isAside
 	case c.spelling&asPoint == 0 && (arrow.IsFloating(c.typ.ID()) || arrow.IsDecimal(c.typ.ID())):
 		return "has decimal commas", false
 	case c.typ.ID() == arrow.DATE32 || c.typ.ID() == arrow.TIMESTAMP:
@@ -170,13 +175,13 @@ func (c *column) problem() (doubt string) {
 }
 
 // Open fails if a needed column is ambiguous.
-func (r *Reader) Open(ctx context.Context, req batch.Request) (source.Scan, error) {
+func (r *Reader) Open(req batch.Request) (batch.Scan, error) {
 	for _, i := range req.Columns {
 		if c := r.root.members[i]; c.problem() != "" {
 			return nil, fault.Input("column %q %s", c.name, c.problem())
 		}
 	}
-	return newScan(ctx, r, req), nil
+	return newScan(r, req), nil
 }
 
 func (r *Reader) warn(format string, args ...any) {

@@ -3,8 +3,10 @@ package text
 import (
 	"fmt"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -30,6 +32,8 @@ type column struct {
 	isDeclared bool
 	// note says why the column is text; doubt, why it cannot be read.
 	note, doubt string
+	// isAside is set if the note only helps to explain an error.
+	isAside bool
 }
 
 func (c *column) walk(visit func(*column)) {
@@ -101,7 +105,7 @@ func Settle(files []*Reader) {
 	for _, r := range files {
 		for _, c := range r.root.members {
 			if note := notes[c.name]; note != "" {
-				c.typ, c.note = arrow.BinaryTypes.String, note
+				c.typ, c.note, c.isAside = arrow.BinaryTypes.String, note, false
 			}
 		}
 	}
@@ -200,7 +204,7 @@ func (r *Reader) settleScalar(c *column, fits, habits readings) {
 	case fits&asDate != 0:
 		c.note = fmt.Sprintf("is read as text, because in %s some of its times have a zone and some have none", r.in.Name)
 	default:
-		c.note = r.whyText(c)
+		c.note, c.isAside = r.whyText(c)
 	}
 }
 
@@ -214,22 +218,32 @@ func orderFlags(orders readings) string {
 	return strings.Join(flags, " or ")
 }
 
-// whyText explains a column of text that mostly looks like something else.
-func (r *Reader) whyText(c *column) string {
-	switch {
-	case 2*c.typed < c.values || c.traits&sawLabel != 0:
-		return ""
-	case c.spoiler.value == nil && c.allowed()&r.opts.permitted() == 0:
-		return fmt.Sprintf("is read as text, because its values in %s do not suit --decimal or --date-order", r.in.Name)
-	case c.spoiler.value == nil:
-		return ""
-	case r.csv == nil && c.typed == c.values:
-		return fmt.Sprintf("is read as text, because line %d of %s has %s as a string or of another type than the lines before; --type sets the type",
-			c.spoiler.line, r.in.Name, show(c.spoiler.value))
+// whyText explains a column of text that looks like something else.
+func (r *Reader) whyText(c *column) (note string, isAside bool) {
+	because := func(e example, rest string) string {
+		return fmt.Sprintf("is read as text, because line %d of %s has %s%s", e.line, r.in.Name, show(e.value), rest)
 	}
-	return fmt.Sprintf("is read as text, because line %d of %s has %s; if that means no value, name it with --null",
-		c.spoiler.line, r.in.Name, show(c.spoiler.value))
+	switch {
+	case c.traits&sawLabel != 0 && c.spoiler.value != nil:
+		return because(c.spoiler, "; leading zeros and long ids are kept unless --type asks for a number"), true
+	case c.typed == 0 && quantity().Match(c.first.value):
+		return because(c.first, ", which is more than a number; replace and CAST can take a unit off"), true
+	case 2*c.typed < c.values:
+		return "", false
+	case c.spoiler.value == nil && c.allowed()&r.opts.permitted() == 0:
+		return fmt.Sprintf("is read as text, because its values in %s do not suit --decimal or --date-order", r.in.Name), false
+	case c.spoiler.value == nil:
+		return "", false
+	case r.csv == nil && c.typed == c.values:
+		return because(c.spoiler, " in quotes, or of another type than the lines before; --type sets the type"), c.spoiler.line == c.first.line
+	}
+	return because(c.spoiler, "; if that means no value, name it with --null"), false
 }
+
+// quantity matches a number with a currency or a unit.
+var quantity = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]*( ?[%\p{Sc}]| \D{1,5}))$`)
+})
 
 // Concrete replaces the null type, at any depth, by string, unless the files
 // are known to hold no value at all in the named column.

@@ -1,0 +1,68 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/source"
+)
+
+// A narrowScan joins a scan's splits into a few lanes, when the memory limit
+// cannot take an open split for every thread. The threads then share the lanes.
+type narrowScan struct {
+	*scan
+	lanes int
+}
+
+func (n *narrowScan) Splits() int { return n.lanes }
+
+func (n *narrowScan) Split(ctx context.Context, i int) (source.Split, error) {
+	return &lane{ctx: ctx, scan: n.scan, next: n.boundary(i), end: n.boundary(i + 1)}, nil
+}
+
+// boundary returns the first split of lane i. A text file stays in one lane,
+// since reaching a chunk means holding all those before it.
+func (n *narrowScan) boundary(i int) int {
+	at := i * n.splits / n.lanes
+	if at < n.splits {
+		if part := n.partOf(at); part.file.text != nil {
+			return part.first
+		}
+	}
+	return at
+}
+
+// A lane reads splits [next, end) one after the other.
+type lane struct {
+	ctx       context.Context
+	scan      *scan
+	next, end int
+	current   *split
+}
+
+func (l *lane) Next() (rec arrow.Record, err error) {
+	for err == nil {
+		if l.current == nil {
+			if l.next == l.end {
+				return nil, io.EOF
+			}
+			l.current, err = l.scan.open(l.ctx, l.next)
+			l.next++
+		} else if rec, err = l.current.Next(); errors.Is(err, io.EOF) {
+			err = l.Close()
+		} else {
+			break
+		}
+	}
+	return rec, err
+}
+
+func (l *lane) Close() (err error) {
+	if l.current != nil {
+		err, l.current = l.current.Close(), nil
+	}
+	return err
+}
