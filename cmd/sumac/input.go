@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -89,16 +90,21 @@ func parseType(name string) (arrow.DataType, error) {
 		"decimal(digits,scale), date, time, timestamp, timestamptz or interval")
 }
 
-// withNotes adds to a query's error why a column that it names is text.
+// withNotes adds to a query's error what is known about the columns that it names.
 func withNotes(err error, data *files.Dataset) error {
 	if data == nil || !errors.Is(err, agg.ErrQuery) {
 		return err
 	}
 	message := err.Error()
 	for _, note := range data.Notes() {
-		if note.Warning && strings.Contains(message, note.Column) {
+		if note.Column != "" && mentions(message, note.Column) {
 			err = fmt.Errorf("%w\nnote: column %q %s", err, note.Column, note.Text)
 		}
 	}
 	return err
+}
+
+func mentions(message, name string) bool {
+	found, err := regexp.MatchString(`(^|\W)`+regexp.QuoteMeta(name)+`($|\W)`, message)
+	return found && err == nil
 }

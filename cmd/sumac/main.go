@@ -53,6 +53,7 @@ Exit status: 0 on success, 1 for a failed query or bad input, 2 for bad usage,
 		newSQL(),
 		newMerge(),
 		newSchema(),
+		newDevices(),
 		newVersion(),
 	)
 	return root
