@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/recycle"
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -58,7 +59,7 @@ func newColumn(t arrow.DataType, mode textMode) column {
 
 // modeFor returns the mode that the column should be in to take v.
 func (c *column) modeFor(v *vec.Vector) textMode {
-	outgrown := c.text != nil && c.mode == numberedText && c.text.Len() > maxNumberedText && c.text.arena == nil && v.Dict == nil
+	outgrown := c.text != nil && c.mode == numberedText && c.text.Len() > tuning.Size(maxNumberedText) && c.text.arena == nil && v.Dict == nil
 	if !outgrown && c.mode != inlineText {
 		return c.mode
 	}
