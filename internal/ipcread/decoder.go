@@ -71,10 +71,21 @@ func (d *Decoder) want(n *node) {
 func (d *Decoder) Decode(header, body []byte) (rec arrow.Record, err error) {
 	defer catch(&err)
 	m := parseMessage(header)
-	if m.bodySize > int64(len(body)) {
-		damaged("a body has %d of its %d bytes", len(body), m.bodySize)
+	return d.decode(m, memory.NewBufferBytes(m.body(body))), nil
+}
+
+// Body returns the part of data that a header declares as its body, which is
+// what belongs after the header in a stream.
+func Body(header, data []byte) (body []byte, err error) {
+	defer catch(&err)
+	return parseMessage(header).body(data), nil
+}
+
+func (m message) body(data []byte) []byte {
+	if m.bodySize > int64(len(data)) {
+		damaged("a body has %d of its %d bytes", len(data), m.bodySize)
 	}
-	return d.decode(m, memory.NewBufferBytes(body)), nil
+	return data[:m.bodySize]
 }
 
 // Release frees the dictionaries. Records stay valid.
