@@ -135,14 +135,25 @@ func (t *Table) allColumns() []int {
 	return columns
 }
 
+// arrayOverhead is about what the Go objects of a batch, or of one of its
+// columns, take. For batches of a few rows it is most of their memory.
+const arrayOverhead = 384
+
 // reserve charges the budget for the records' buffers that the table lacks.
 func (t *Table) reserve(records []arrow.Record) error {
 	var added []*memory.Buffer
 	size := t.account.Held()
 	for _, record := range records {
+		if record.NumRows() == 0 {
+			continue
+		}
+		size += arrayOverhead * (1 + record.NumCols())
 		for _, column := range record.Columns() {
 			eachBuffer(column.Data(), func(b *memory.Buffer) {
-				if record.NumRows() > 0 && !t.buffers[b] {
+				for b.Parent() != nil { // a slice keeps the whole alive
+					b = b.Parent()
+				}
+				if !t.buffers[b] {
 					t.buffers[b], added, size = true, append(added, b), size+int64(b.Len())
 				}
 			})
