@@ -31,10 +31,7 @@ func (f *engineFlags) newEngine(cmd *cobra.Command, more ...agg.Option) (*agg.En
 	if err := backend.UnmarshalText([]byte(f.backend)); err != nil {
 		return nil, usageError{err}
 	}
-	limit := int64(f.memoryLimit)
-	if !cmd.Flags().Changed("memory-limit") {
-		limit = availableMemory() / 2
-	}
+	limit := f.limit(cmd)
 	if limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		const leastHeap = 32 << 20 // below it the collector would do nothing but run
 		debug.SetMemoryLimit(max(limit, limit+limit/8, leastHeap))
@@ -44,6 +41,14 @@ func (f *engineFlags) newEngine(cmd *cobra.Command, more ...agg.Option) (*agg.En
 		return nil, usageError{err}
 	}
 	return engine, nil
+}
+
+// limit is the engine's memory limit in bytes, or 0 for none.
+func (f *engineFlags) limit(cmd *cobra.Command) int64 {
+	if cmd.Flags().Changed("memory-limit") {
+		return int64(f.memoryLimit)
+	}
+	return availableMemory() / 2
 }
 
 // availableMemory is the container's limit or the machine's memory, whichever

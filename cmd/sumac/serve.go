@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+
+	"github.com/sumac/sumac/flight"
+)
+
+const tokenVariable = "SUMAC_TOKEN"
+
+type serveFlags struct {
+	engine                   engineFlags
+	listen, metrics, data    string
+	tokenFile, cert, certKey string
+	insecure                 bool
+	maxMessage               byteSize
+	limits                   flight.Limits
+	logLevel, logFormat      string
+}
+
+func newServe() *cobra.Command {
+	f := serveFlags{maxMessage: 512 << 20, logLevel: "info", logFormat: "text"}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve tables over Arrow Flight and Flight SQL",
+		Long: `serve keeps the tables that clients upload, and answers queries on them over
+Arrow Flight and Flight SQL. It listens on loopback unless told otherwise; any
+other address needs a token, from --token-file or ` + tokenVariable + `, or --insecure.
+SIGTERM and Ctrl-C let the calls in progress finish.`,
+		Example: `  sumac serve
+  sumac serve --data tables/ --listen 0.0.0.0:8815 --token-file token --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8815", "the `address` to listen on; port 0 picks one")
+	flags.StringVar(&f.data, "data", "", "a `folder` whose Parquet and Arrow files are tables, and in which uploads are stored")
+	flags.StringVar(&f.tokenFile, "token-file", "", "a `file` with the token that every call must send (default: $"+tokenVariable+")")
+	flags.BoolVar(&f.insecure, "insecure", false, "allow an address other than loopback without a token")
+	flags.StringVar(&f.cert, "tls-cert", "", "a PEM `file` with the server's certificate chain")
+	flags.StringVar(&f.certKey, "tls-key", "", "a PEM `file` with the certificate's private key")
+	flags.StringVar(&f.metrics, "metrics", "", "an `address` on which to serve Prometheus metrics at /metrics")
+	flags.Var(&f.maxMessage, "max-message", "the largest batch that a client may send")
+	flags.IntVar(&f.limits.Concurrent, "max-concurrent", 128, "the most queries and uploads in progress")
+	flags.DurationVar(&f.limits.QueryTime, "query-timeout", 10*time.Minute, "the longest that a query may take")
+	flags.DurationVar(&f.limits.DrainTime, "drain-timeout", 25*time.Second, "how long calls may take to finish after SIGTERM")
+	choiceFlag(cmd, &f.logLevel, "log-level", "the least that is logged; debug shows every call", "debug", "info", "warn", "error")
+	choiceFlag(cmd, &f.logFormat, "log-format", "the form of the log on standard error", "text", "json")
+	f.engine.register(cmd)
+	flags.Lookup("memory-limit").Usage = "memory for tables and queries together; 0 for no limit (default: half the container's limit, or the machine's)"
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return cmd
+}
+
+func (f *serveFlags) run(cmd *cobra.Command) error {
+	log := f.logger(cmd)
+	options, guarded, err := f.serviceOptions(cmd, log)
+	if err != nil {
+		return err
+	}
+	address, err := allowedAddress("--listen", f.listen, guarded)
+	if err != nil {
+		return err
+	}
+	var metricsAddress *net.TCPAddr
+	if f.metrics != "" {
+		if metricsAddress, err = allowedAddress("--metrics", f.metrics, guarded); err != nil {
+			return err
+		}
+	}
+	scheme, transport, err := f.transport()
+	if err != nil {
+		return err
+	}
+	engine, err := f.engine.newEngine(cmd)
+	if err != nil {
+		return err
+	}
+	defer engine.Close() //nolint:errcheck // it holds nothing that could be lost
+	service, err := flight.NewService(engine, options...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(interruptibly(cmd.Context(), func(ctx context.Context) error {
+		listener, err := net.ListenTCP("tcp", address)
+		if err != nil {
+			return err
+		}
+		banner := fmt.Sprintf("listening on %s://%s\n", scheme, listener.Addr())
+		if metricsAddress != nil {
+			url, stop, err := serveMetrics(service, metricsAddress, log)
+			if err != nil {
+				return errors.Join(err, listener.Close())
+			}
+			defer stop()
+			banner += "metrics on " + url + "\n"
+		}
+		_, _ = fmt.Fprint(cmd.ErrOrStderr(), banner) // the server works without it
+		if !address.IP.IsLoopback() && f.cert == "" {
+			log.Warn("without --tls-cert and --tls-key, the network can read the data and any token")
+		}
+		return service.Serve(ctx, listener, transport...)
+	}), service.Close())
+}
+
+// serviceOptions also reports whether an address other than loopback is allowed.
+func (f *serveFlags) serviceOptions(cmd *cobra.Command, log *slog.Logger) (_ []flight.Option, guarded bool, _ error) {
+	limits := f.limits
+	limits.MessageBytes, limits.FileCacheBytes = int64(f.maxMessage), f.engine.limit(cmd)/4
+	if limits.MessageBytes == 0 || limits.Concurrent <= 0 || limits.QueryTime <= 0 || limits.DrainTime <= 0 {
+		return nil, false, usagef("--max-message, --max-concurrent, --query-timeout and --drain-timeout must be above zero")
+	}
+	options := []flight.Option{flight.WithDataDir(f.data), flight.WithLimits(limits), flight.WithLogger(log)}
+	token := os.Getenv(tokenVariable)
+	if cmd.Flags().Changed("token-file") {
+		content, err := os.ReadFile(f.tokenFile)
+		if err != nil {
+			return nil, false, fmt.Errorf("--token-file: %w", err)
+		}
+		token = string(content)
+	} else if token == "" {
+		return options, f.insecure, nil
+	}
+	return append(options, flight.WithToken(strings.TrimSpace(token))), true, nil
+}
+
+// allowedAddress resolves an address once, so that what is checked is what is bound.
+func allowedAddress(flag, text string, guarded bool) (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", strings.TrimPrefix(text, "grpc://"))
+	if err != nil {
+		return nil, usagef("%s takes HOST:PORT: %w", flag, err)
+	}
+	if !address.IP.IsLoopback() && !guarded {
+		return nil, usagef("%s %s can be reached from other machines: set a token with --token-file or %s, or pass --insecure", flag, text, tokenVariable)
+	}
+	return address, nil
+}
+
+func (f *serveFlags) transport() (scheme string, _ []grpc.ServerOption, _ error) {
+	if f.cert == "" && f.certKey == "" {
+		return "grpc", nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(f.cert, f.certKey)
+	if err != nil {
+		return "", nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return "grpc+tls", []grpc.ServerOption{grpc.Creds(credentials.NewServerTLSFromCert(&certificate))}, nil
+}
+
+func (f *serveFlags) logger(cmd *cobra.Command) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(f.logLevel)) // the flag takes only what this does
+	options := &slog.HandlerOptions{Level: level}
+	if f.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
+	}
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
+}
+
+func serveMetrics(service *flight.Service, address *net.TCPAddr, log *slog.Logger) (url string, stop func(), _ error) {
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return "", nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", service.Metrics())
+	server := &http.Server{Handler: mux, ReadTimeout: 30 * time.Second, WriteTimeout: 30 * time.Second}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the metrics are no longer served", "error", err)
+		}
+	}()
+	return "http://" + listener.Addr().String() + "/metrics", func() { _ = server.Close() }, nil
+}

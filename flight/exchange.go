@@ -1,0 +1,91 @@
+package flight
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
+
+	"github.com/sumac/sumac/agg"
+	"github.com/sumac/sumac/flight/internal/catalog"
+	"github.com/sumac/sumac/flight/internal/wire"
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// DoExchange runs a query over the batches that the client streams.
+func (h handler) DoExchange(stream pb.FlightService_DoExchangeServer) error {
+	first, options, err := h.firstMessage(stream)
+	if err != nil {
+		return err
+	}
+	if first.Type != pb.FlightDescriptor_CMD {
+		return fault.Input("DoExchange needs a command, not a path")
+	}
+	c, err := parseCommand(first.Cmd)
+	if err != nil {
+		return err
+	}
+	if c.Mode != modeMerge && !strings.EqualFold(c.query.From(), inputTable) {
+		return fault.Query("the query of a DoExchange must read FROM %s, the batches that the client streams", inputTable)
+	}
+	input, err := wire.NewReader(stream, options)
+	if errors.Is(err, wire.ErrNoSchema) && c.Mode != "" {
+		return send(stream, noColumns, nil, nil) // an empty partition adds nothing to a job
+	} else if err != nil {
+		return err
+	}
+	defer input.Release()
+	ctx := stream.Context()
+	start := func() (*agg.Result, error) {
+		if c.Mode == modeMerge {
+			return h.merge(ctx, c, input)
+		}
+		return h.engine.Run(ctx, c.query, input, c.runOptions()...)
+	}
+	return h.observe(ctx, c, start, func(result *agg.Result) error { return h.sendAfter(ctx, stream, input, result) })
+}
+
+func (s *Service) merge(ctx context.Context, c *command, states array.RecordReader) (*agg.Result, error) {
+	q := c.query
+	if c.By != nil {
+		keys := make([]agg.Expr, len(*c.By))
+		for i, name := range *c.By {
+			keys[i] = agg.Col(name)
+		}
+		var err error
+		if q, err = agg.RolledUp(states.Schema(), keys...); err != nil {
+			return nil, err
+		}
+	}
+	return s.engine.Merge(ctx, q, []array.RecordReader{states}, c.runOptions()...)
+}
+
+// sendAfter sends a result once its input has ended, since a client that writes
+// everything before it reads would otherwise wait on the server for ever, and
+// the server on it. Only a query without aggregates has rows before then.
+func (s *Service) sendAfter(ctx context.Context, to wire.Sender, input *wire.Reader, result *agg.Result) error {
+	charged, err := catalog.EmptyTable(ctx, s.engine, result.Schema()) // to the memory limit
+	if err != nil {
+		return err
+	}
+	defer charged.Release()
+	var held []arrow.Record // the table retains them
+	for !input.Ended() && result.Next() {
+		if err := charged.Append(ctx, result.Record()); err != nil {
+			return err
+		}
+		held = append(held, result.Record())
+	}
+	if err := result.Err(); err != nil {
+		return err
+	}
+	for !input.Ended() && input.Next() { // the rows past a LIMIT
+	}
+	if err := input.Err(); err != nil {
+		return err
+	}
+	return send(to, result.Schema(), held, result)
+}

@@ -1,0 +1,203 @@
+package flight
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/sumac/sumac/agg"
+	"github.com/sumac/sumac/flight/internal/disk"
+	"github.com/sumac/sumac/internal/parallel"
+)
+
+// A policy is what the gate applies to a method, beyond the token.
+type policy struct {
+	counted bool // against Limits.Concurrent
+	timed   bool // by Limits.QueryTime
+}
+
+// DoAction counts its own queries, so that a busy server can still drop a table.
+var policies = map[string]policy{
+	"DoGet":      {counted: true, timed: true},
+	"DoExchange": {counted: true, timed: true},
+	"DoPut":      {counted: true},
+	"DoAction":   {timed: true},
+}
+
+// description is Flight's, with every method behind the gate.
+func (s *Service) description() *grpc.ServiceDesc {
+	d := pb.FlightService_ServiceDesc
+	d.Methods, d.Streams = slices.Clone(d.Methods), slices.Clone(d.Streams)
+	for i, m := range d.Methods {
+		d.Methods[i].Handler = func(service any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
+			var reply any
+			err := s.gate(ctx, m.MethodName, func(ctx context.Context) (err error) {
+				reply, err = m.Handler(service, ctx, decode, interceptor)
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+			return reply, nil
+		}
+	}
+	for i, m := range d.Streams {
+		d.Streams[i].Handler = func(service any, stream grpc.ServerStream) error {
+			return s.gate(stream.Context(), m.StreamName, func(ctx context.Context) error {
+				return m.Handler(service, streamWith{stream, ctx})
+			})
+		}
+	}
+	return &d
+}
+
+// streamWith is a stream with another context.
+type streamWith struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s streamWith) Context() context.Context { return s.ctx }
+
+func (s *Service) gate(ctx context.Context, method string, work func(context.Context) error) error {
+	start := time.Now()
+	err := s.authenticate(metadata.ValueFromIncomingContext(ctx, "authorization"))
+	if err == nil {
+		err = s.supervise(ctx, policies[method], work)
+	}
+	outcome := statusOf(err)
+	s.metrics.calls.WithLabelValues(method, outcome.Code().String()).Inc()
+	s.logCall(ctx, method, outcome.Code(), time.Since(start), err)
+	return outcome.Err()
+}
+
+// supervise runs work on a goroutine of its own. Only a handler's return can
+// interrupt a stream's Recv or Send, so that is how a client that has stalled
+// is made to let go of its work.
+func (s *Service) supervise(ctx context.Context, p policy, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if p.timed {
+		defer time.AfterFunc(s.limits.QueryTime, func() {
+			cancel(status.Errorf(codes.DeadlineExceeded, "the query ran past the server's time limit of %s", s.limits.QueryTime))
+		}).Stop()
+	}
+	if p.counted {
+		unlimited := work
+		work = func(ctx context.Context) error { return s.counted(func() error { return unlimited(ctx) }) }
+	}
+	done := make(chan error, 1)
+	if !s.spawn(func() { done <- parallel.Safely(func() error { return work(ctx) }) }) {
+		return errClosed
+	}
+	select {
+	case err := <-done:
+		if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-s.closing.Done():
+		return errClosed
+	}
+}
+
+var errClosed = status.Error(codes.Unavailable, "the server is shutting down")
+
+// spawn starts work that Close waits for, unless Close has begun.
+func (s *Service) spawn(work func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing.Err() != nil {
+		return false
+	}
+	s.calls.Go(work)
+	return true
+}
+
+// counted runs work as one of the concurrent queries and uploads.
+func (s *Service) counted(work func() error) error {
+	defer s.busy.Add(-1)
+	if s.busy.Add(1) > int64(s.limits.Concurrent) {
+		return status.Errorf(codes.ResourceExhausted, "the server is at its limit of %d concurrent queries and uploads; try again", s.limits.Concurrent)
+	}
+	return work()
+}
+
+var codesOfErrors = []struct {
+	kind error
+	code codes.Code
+}{
+	{context.Canceled, codes.Canceled},
+	{context.DeadlineExceeded, codes.DeadlineExceeded},
+	{agg.ErrMemory, codes.ResourceExhausted},
+	{syscall.ENOSPC, codes.ResourceExhausted},
+	{syscall.EDQUOT, codes.ResourceExhausted},
+	{agg.ErrDeclined, codes.FailedPrecondition},
+	{disk.ErrReadOnly, codes.FailedPrecondition},
+	{agg.ErrQuery, codes.InvalidArgument},
+	{agg.ErrInput, codes.InvalidArgument},
+	{agg.ErrOverflow, codes.InvalidArgument},
+	{agg.ErrClosed, codes.Unavailable},
+}
+
+func statusOf(err error) *status.Status {
+	if err == nil {
+		return nil
+	}
+	if known, ok := status.FromError(err); ok {
+		return status.New(known.Code(), shortened(known.Message()))
+	}
+	for _, c := range codesOfErrors {
+		if errors.Is(err, c.kind) {
+			return status.New(c.code, shortened(err.Error()))
+		}
+	}
+	summary, _, _ := strings.Cut(err.Error(), "\n") // a panic's stack is for the log
+	return status.New(codes.Internal, shortened(summary))
+}
+
+// shortened keeps a message, which travels escaped in a header, under the 8 KiB
+// past which gRPC's C++ client reports another error instead.
+func shortened(message string) string {
+	const most = 2000
+	if len(message) > most {
+		message = message[:most] + "..."
+	}
+	return strings.ToValidUTF8(message, "?")
+}
+
+func (s *Service) logCall(ctx context.Context, method string, code codes.Code, took time.Duration, err error) {
+	level := slog.LevelInfo
+	switch code {
+	case codes.OK, codes.Canceled:
+		level = slog.LevelDebug
+	case codes.Internal, codes.DataLoss:
+		level = slog.LevelError
+	}
+	if !s.log.Enabled(ctx, level) {
+		return
+	}
+	attributes := []any{"method", method, "code", code.String(), "took", took}
+	if client, ok := peer.FromContext(ctx); ok {
+		attributes = append(attributes, "client", client.Addr.String())
+	}
+	if level == slog.LevelError {
+		attributes = append(attributes, "error", err.Error())
+	} else if err != nil {
+		attributes = append(attributes, "error", statusOf(err).Message())
+	}
+	s.log.Log(ctx, level, "call", attributes...)
+}

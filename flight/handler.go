@@ -1,0 +1,130 @@
+package flight
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	arrowflight "github.com/apache/arrow/go/v17/arrow/flight"
+	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/agg"
+	"github.com/sumac/sumac/flight/internal/catalog"
+	"github.com/sumac/sumac/flight/internal/wire"
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// A handler has the Flight methods, which Service itself should not export.
+type handler struct {
+	pb.UnimplementedFlightServiceServer
+	*Service
+}
+
+func serialized(schema *arrow.Schema) []byte {
+	return arrowflight.SerializeSchema(schema, memory.DefaultAllocator)
+}
+
+// GetFlightInfo describes a result without running it.
+func (h handler) GetFlightInfo(_ context.Context, descriptor *pb.FlightDescriptor) (*pb.FlightInfo, error) {
+	r, err := h.requestOf(descriptor)
+	if err != nil {
+		return nil, err
+	}
+	schema, rows, err := h.describe(r)
+	if err != nil {
+		return nil, err
+	}
+	return flightInfo(descriptor, r.ticket, schema, rows), nil
+}
+
+func flightInfo(descriptor *pb.FlightDescriptor, ticket []byte, schema *arrow.Schema, rows int64) *pb.FlightInfo {
+	return &pb.FlightInfo{
+		FlightDescriptor: descriptor, Schema: serialized(schema), TotalRecords: rows, TotalBytes: -1,
+		Endpoint: []*pb.FlightEndpoint{{Ticket: &pb.Ticket{Ticket: ticket}}},
+	}
+}
+
+// PollFlightInfo is complete at once, as a query only starts with DoGet.
+func (h handler) PollFlightInfo(ctx context.Context, descriptor *pb.FlightDescriptor) (*pb.PollInfo, error) {
+	info, err := h.GetFlightInfo(ctx, descriptor)
+	return &pb.PollInfo{Info: info, Progress: new(1.0)}, err
+}
+
+// GetSchema gives the schema that GetFlightInfo does.
+func (h handler) GetSchema(ctx context.Context, descriptor *pb.FlightDescriptor) (*pb.SchemaResult, error) {
+	info, err := h.GetFlightInfo(ctx, descriptor)
+	return &pb.SchemaResult{Schema: info.GetSchema()}, err
+}
+
+// ListFlights gives every table, whatever the criteria.
+func (h handler) ListFlights(_ *pb.Criteria, stream pb.FlightService_ListFlightsServer) error {
+	return h.tables.Each(func(string) bool { return true }, func(t *catalog.Table) error {
+		ticket, err := (&command{Table: t.Name}).encode()
+		if err != nil {
+			return err
+		}
+		return stream.Send(flightInfo(pathOf(t.Name), ticket, decoded(t.Schema()), t.Rows()))
+	})
+}
+
+func pathOf(path ...string) *pb.FlightDescriptor {
+	return &pb.FlightDescriptor{Type: pb.FlightDescriptor_PATH, Path: path}
+}
+
+// DoGet runs a ticket.
+func (h handler) DoGet(ticket *pb.Ticket, stream pb.FlightService_DoGetServer) error {
+	r, err := h.parseRequest(ticket.Ticket)
+	if err != nil {
+		return err
+	}
+	if r.listing != nil {
+		return r.listing.send(stream)
+	}
+	return h.run(stream.Context(), r.command, func(result *agg.Result, schema *arrow.Schema) error {
+		return send(stream, schema, nil, result)
+	})
+}
+
+// firstMessage returns the descriptor of a client's stream, and how to read the rest.
+func (s *Service) firstMessage(stream wire.Receiver) (*pb.FlightDescriptor, wire.Options, error) {
+	first, err := stream.Recv()
+	if errors.Is(err, io.EOF) || err == nil && first.FlightDescriptor == nil {
+		err = fault.Input("the stream does not start with a descriptor")
+	}
+	return first.GetFlightDescriptor(), wire.Options{First: first, MaxBytes: s.limits.MessageBytes}, err
+}
+
+// DoPut takes an upload, or a prepared statement's parameters.
+func (h handler) DoPut(stream pb.FlightService_DoPutServer) error {
+	descriptor, options, err := h.firstMessage(stream)
+	if err != nil {
+		return err
+	}
+	message, err := unpack(descriptor.Cmd)
+	if err != nil {
+		return err
+	}
+	if message != nil {
+		return h.putSQL(stream, message, options)
+	}
+	switch path := descriptor.Path; {
+	case len(path) == 1:
+		_, err = h.upload(stream, catalog.Target{Name: path[0], IfExists: catalog.Replace}, options)
+	case len(path) == 2 && path[1] == "append":
+		_, err = h.upload(stream, catalog.Target{Name: path[0], IfExists: catalog.Append, MustExist: true}, options)
+	default:
+		err = fault.Input(`DoPut needs the path [name] to create or replace a table, or [name, "append"]`)
+	}
+	return err
+}
+
+func (s *Service) upload(stream pb.FlightService_DoPutServer, target catalog.Target, options wire.Options) (int64, error) {
+	rows, err := s.tables.Upload(stream.Context(), target, stream, options)
+	if err == nil {
+		s.metrics.uploadedRows.Add(float64(rows))
+		s.log.Debug("upload", "table", target.Name, "rows", rows, "append", target.IfExists == catalog.Append)
+	}
+	return rows, err
+}

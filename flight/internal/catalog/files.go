@@ -1,0 +1,206 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/sumac/sumac/agg"
+	"github.com/sumac/sumac/files"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/parallel"
+)
+
+const (
+	// hotQueries is the query at which a table of files is copied to memory, where
+	// the dispatcher can move it to the GPU. A one-off question never pays for that.
+	hotQueries = 3
+	noLimit    = math.MaxInt64
+)
+
+func isColumnar(name string) bool {
+	return slices.Contains([]string{".parquet", ".arrow", ".arrows", ".feather", ".ipc"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// listFiles returns the paths of the data folder's files and folders, by table
+// name. Links are passed over. Files that share a stem keep their extensions.
+func (c *Catalog) listFiles() (map[string]string, error) {
+	if c.Dir == "" {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	byStem := map[string][]string{}
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case name[0] == '.' || name[0] == '_' || !utf8.ValidString(name):
+		case entry.IsDir():
+			byStem[name] = append(byStem[name], name)
+		case entry.Type().IsRegular() && isColumnar(name):
+			stem := strings.TrimSuffix(name, filepath.Ext(name))
+			byStem[stem] = append(byStem[stem], name)
+		}
+	}
+	paths := map[string]string{}
+	for name, sharing := range byStem {
+		for _, file := range sharing {
+			if len(sharing) > 1 {
+				name = file
+			}
+			paths[name] = filepath.Join(c.Dir, file)
+		}
+	}
+	c.forgetFiles(paths)
+	return paths, nil
+}
+
+// forgetFiles frees the tables whose files are gone.
+func (c *Catalog) forgetFiles(paths map[string]string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, t := range c.files {
+		if paths[name] != t.path {
+			delete(c.files, name)
+			t.Release()
+		}
+	}
+}
+
+// A stamp changes when a table's files do.
+type stamp struct {
+	hash        uint64 // of their names, sizes and times
+	bytes       int64
+	mayHoldText bool
+}
+
+// stampOf also refuses a link, which could lead out of the data folder.
+func stampOf(root string) (s stamp, err error) {
+	hash := fnv.New64a()
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name := entry.Name()
+		// Package files passes over the same names.
+		hidden := name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=")
+		switch {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir():
+			return nil
+		case !entry.Type().IsRegular():
+			return fmt.Errorf("%s is a link or a special file, which the server does not follow", path)
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		s.bytes, s.mayHoldText = s.bytes+info.Size(), s.mayHoldText || !isColumnar(name)
+		_, err = fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
+		return err
+	})
+	s.hash = hash.Sum64()
+	return s, err
+}
+
+// openFile returns the table of a path as it is now.
+func (c *Catalog) openFile(name, path string) (*Table, error) {
+	unreadable := func(err error) error {
+		return status.Errorf(codes.FailedPrecondition, "table %q cannot be read: %v", name, err)
+	}
+	now, err := stampOf(path)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	if t := c.acquire(c.files, name); t != nil {
+		if t.stamp == now {
+			return t, nil
+		}
+		t.Release()
+	}
+	dataset, err := files.Open([]string{path})
+	if err != nil {
+		c.put(c.files, name, nil)
+		return nil, unreadable(err)
+	}
+	t := c.newTable(&Table{Name: name, dataset: dataset, path: path, stamp: now})
+	c.put(c.files, name, t)
+	return t, nil
+}
+
+// load returns a copy in memory of a table of files. It bears t's stamp, so if
+// the files have changed meanwhile, no query will use it.
+func (t *Table) load(ctx context.Context, maxBytes int64) (*Table, error) {
+	rows, err := files.Open([]string{t.path}) // t.dataset could be read in order only once
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Release()
+	memory, err := t.catalog.fill(ctx, rows, func(memory *agg.Table) error {
+		if memory.HostBytes() > maxBytes {
+			return fault.Memory("the table is larger than the room left for files")
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t.catalog.newTable(&Table{Name: t.Name, memory: memory, path: t.path, stamp: t.stamp, cached: maxBytes != noLimit}), nil
+}
+
+// cacheLater copies a table of files to memory in the background, if it fits.
+func (c *Catalog) cacheLater(t *Table) {
+	t.refs.Add(1)
+	c.loads.Go(func() {
+		defer t.Release()
+		if err := parallel.Safely(func() error { return c.cache(t) }); err != nil {
+			c.Log.Debug("a table stays in its files", "table", t.Name, "error", err)
+		}
+	})
+}
+
+func (c *Catalog) cache(t *Table) error {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	room := c.cacheRoom()
+	if t.stamp.bytes > room {
+		return fault.Memory("the files are larger than the room left for them")
+	}
+	loaded, err := t.load(c.background, room)
+	if err != nil {
+		return err
+	}
+	defer loaded.Release()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.files[t.Name] == t { // and was neither pinned nor changed meanwhile
+		loaded.refs.Add(1)
+		c.files[t.Name] = loaded
+		t.Release()
+	}
+	return nil
+}
+
+func (c *Catalog) cacheRoom() int64 {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	room := c.CacheBytes
+	for _, t := range c.files {
+		if t.cached {
+			room -= t.memory.HostBytes()
+		}
+	}
+	return room
+}

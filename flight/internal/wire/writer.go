@@ -1,0 +1,183 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// maxBatchBytes leaves room for framing under the 4 MiB that gRPC receives by default.
+const maxBatchBytes = 4<<20 - 1<<10
+
+// A Sender is the writing side of a Flight stream. Send is done with its
+// message when it returns.
+type Sender interface {
+	Send(*pb.FlightData) error
+}
+
+// A Writer sends a schema and then records, in messages that a default gRPC
+// peer accepts. Only a dictionary or a single row can make a larger one.
+type Writer struct {
+	schema       *arrow.Schema
+	payloads     payloads
+	encoder      *ipc.Writer
+	dictionaries []arrow.ArrayData // of the last record; the encoder retains them
+}
+
+// NewWriter returns a writer, which must be closed or abandoned.
+func NewWriter(to Sender, schema *arrow.Schema) *Writer {
+	w := &Writer{schema: schema, payloads: payloads{to: to}}
+	w.encoder = ipc.NewWriterWithPayloadWriter(&w.payloads, ipc.WithSchema(schema))
+	return w
+}
+
+// Write sends a record, whose columns have the types of the writer's schema.
+func (w *Writer) Write(record arrow.Record) error {
+	if record.Schema() != w.schema {
+		record = array.NewRecord(w.schema, record.Columns(), record.NumRows())
+		defer record.Release()
+	}
+	var found features
+	for _, column := range record.Columns() {
+		found.add(column.Data())
+	}
+	// Arrow's encoder compares dictionaries approximately, and leaves out one
+	// that is nearly the last. A new encoder has no last.
+	if w.dictionaries != nil && !slices.Equal(found.dictionaries, w.dictionaries) {
+		if err := w.encoder.Close(); err != nil {
+			return err
+		}
+		w.payloads.skipSchema = true
+		w.encoder = ipc.NewWriterWithPayloadWriter(&w.payloads, ipc.WithSchema(w.schema))
+	}
+	w.dictionaries = found.dictionaries
+	return w.write(record, found)
+}
+
+func (w *Writer) write(record arrow.Record, found features) error {
+	rows := record.NumRows()
+	// A slice of views refers to all their bytes, so only a copy is smaller, and
+	// a copy would lose the encodings.
+	w.payloads.divisible = rows > 1 && (!found.views || !found.encoded)
+	err := w.encoder.Write(record)
+	size, ok := errors.AsType[tooLarge](err)
+	if !ok {
+		return err
+	}
+	pieces := int64(size)/(maxBatchBytes*3/4) + 1
+	step := (rows + pieces - 1) / pieces
+	for lo := int64(0); lo < rows; lo += step {
+		if err := w.writeRows(record, lo, min(lo+step, rows), found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) writeRows(record arrow.Record, lo, hi int64, found features) error {
+	piece := record.NewSlice(lo, hi)
+	defer piece.Release()
+	if !found.views {
+		return w.write(piece, found)
+	}
+	compact, err := vec.Concatenate(memory.DefaultAllocator, w.schema, []arrow.Record{piece})
+	if err != nil {
+		return err
+	}
+	defer compact.Release()
+	return w.write(compact, found)
+}
+
+// Close sends the schema if no record did.
+func (w *Writer) Close() error { return w.encoder.Close() }
+
+// Abandon frees the writer and sends nothing more. It may follow Close.
+func (w *Writer) Abandon() {
+	w.payloads.skipSchema = true
+	_ = w.encoder.Close() // with nothing to send, it cannot fail
+}
+
+// features are what a record holds, at any depth, that needs care.
+type features struct {
+	dictionaries   []arrow.ArrayData
+	views, encoded bool
+}
+
+func (f *features) add(data arrow.ArrayData) {
+	switch vec.Storage(data.DataType()).ID() {
+	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
+		f.views = true
+	case arrow.DICTIONARY:
+		f.dictionaries, f.encoded = append(f.dictionaries, data.Dictionary()), true
+	case arrow.RUN_END_ENCODED:
+		f.encoded = true
+	}
+	for _, child := range data.Children() {
+		f.add(child)
+	}
+}
+
+// tooLarge is the size of a batch that was not sent.
+type tooLarge int
+
+func (tooLarge) Error() string { return "a batch is too large for one message" }
+
+// payloads sends what Arrow's encoder makes.
+type payloads struct {
+	to         Sender
+	skipSchema bool // the next payload repeats the schema
+	divisible  bool // a batch that is too large can be cut
+}
+
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (p *payloads) Start() error { return nil }
+func (p *payloads) Close() error { return nil }
+
+func (p *payloads) WritePayload(payload ipc.Payload) error {
+	if p.skipSchema {
+		p.skipSchema = false
+		return nil
+	}
+	header := payload.Meta()
+	defer header.Release()
+	var size counter
+	if err := payload.SerializeBody(&size); err != nil {
+		return err
+	}
+	if total := int(size) + header.Len(); total > maxBatchBytes && p.divisible && isBatch(header) {
+		return tooLarge(total)
+	}
+	body := bodies.Get().(*bytes.Buffer)
+	if size <= maxBatchBytes {
+		defer bodies.Put(body)
+	}
+	body.Reset()
+	body.Grow(int(size))
+	if err := payload.SerializeBody(body); err != nil {
+		return err
+	}
+	return p.to.Send(&pb.FlightData{DataHeader: header.Bytes(), DataBody: body.Bytes()})
+}
+
+func isBatch(header *memory.Buffer) bool {
+	message := ipc.NewMessage(header, memory.NewBufferBytes(nil))
+	defer message.Release()
+	return message.Type() == ipc.MessageRecordBatch
+}
+
+type counter int
+
+func (c *counter) Write(p []byte) (int, error) {
+	*c += counter(len(p))
+	return len(p), nil
+}

@@ -1,0 +1,78 @@
+package flight
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"math"
+	"strings"
+	"time"
+)
+
+// Limits bound what clients can ask of a service. A field that is zero takes its
+// default. Tables and queries share the engine's memory limit.
+type Limits struct {
+	// MessageBytes is the largest message, and so batch, that a client may send,
+	// also after decompression. The default is 512 MiB.
+	MessageBytes int64
+	// Concurrent is the most queries and uploads in progress. One more is refused
+	// with RESOURCE_EXHAUSTED. The default is 128.
+	Concurrent int
+	// QueryTime bounds a query, from its request to its last batch. Past it the
+	// query fails with DEADLINE_EXCEEDED. The default is 10 minutes.
+	QueryTime time.Duration
+	// DrainTime is how long Serve lets calls finish when it is told to stop. The
+	// default is 25 seconds.
+	DrainTime time.Duration
+	// FileCacheBytes is the part of the engine's memory that may hold copies of
+	// the data folder's most queried files. The default is 256 MiB.
+	FileCacheBytes int64
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		MessageBytes:   cmp.Or(l.MessageBytes, 512<<20),
+		Concurrent:     cmp.Or(l.Concurrent, 128),
+		QueryTime:      cmp.Or(l.QueryTime, 10*time.Minute),
+		DrainTime:      cmp.Or(l.DrainTime, 25*time.Second),
+		FileCacheBytes: cmp.Or(l.FileCacheBytes, 256<<20),
+	}
+}
+
+type settings struct {
+	limits Limits
+	dir    string
+	token  *string
+	log    *slog.Logger
+}
+
+func (s *settings) check() error {
+	l := s.limits
+	switch {
+	case l.MessageBytes < 0 || l.Concurrent < 0 || l.QueryTime < 0 || l.DrainTime < 0 || l.FileCacheBytes < 0:
+		return errors.New("a limit must not be negative")
+	case l.MessageBytes > math.MaxInt32:
+		return errors.New("the message limit must be under 2 GiB, as protobuf's is")
+	case s.token != nil && (*s.token == "" || strings.ContainsFunc(*s.token, func(r rune) bool { return r <= ' ' || r > '~' })):
+		return errors.New("the token must be one word of printable ASCII")
+	}
+	return nil
+}
+
+// An Option configures a Service.
+type Option func(*settings)
+
+// WithDataDir serves the Parquet and Arrow files and the folders in dir as
+// tables, and stores uploads there so that they outlive the process. Only one
+// service at a time can use a folder.
+func WithDataDir(dir string) Option { return func(s *settings) { s.dir = dir } }
+
+// WithToken makes every Flight call need this token, as a bearer token or as the
+// password of basic authentication. It must not be empty.
+func WithToken(token string) Option { return func(s *settings) { s.token = &token } }
+
+// WithLimits replaces the default limits.
+func WithLimits(limits Limits) Option { return func(s *settings) { s.limits = limits } }
+
+// WithLogger sets where the service logs. The default is slog.Default().
+func WithLogger(log *slog.Logger) Option { return func(s *settings) { s.log = log } }

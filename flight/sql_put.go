@@ -1,0 +1,72 @@
+package flight
+
+import (
+	"strings"
+
+	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sumac/sumac/flight/internal/catalog"
+	"github.com/sumac/sumac/flight/internal/wire"
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// putSQL is DoPut for a Flight SQL message.
+func (s *Service) putSQL(stream pb.FlightService_DoPutServer, message proto.Message, options wire.Options) error {
+	if err := refuseTransaction(message); err != nil {
+		return err
+	}
+	var reply proto.Message
+	switch m := message.(type) {
+	case *pb.CommandPreparedStatementQuery:
+		if err := s.bind(m.PreparedStatementHandle, stream, options); err != nil {
+			return err
+		}
+		reply = &pb.DoPutPreparedStatementResult{PreparedStatementHandle: m.PreparedStatementHandle}
+	case *pb.CommandStatementIngest:
+		target, err := ingestTarget(m)
+		if err != nil {
+			return err
+		}
+		rows, err := s.upload(stream, target, options)
+		if err != nil {
+			return err
+		}
+		reply = &pb.DoPutUpdateResult{RecordCount: rows}
+	case *pb.CommandStatementUpdate, *pb.CommandPreparedStatementUpdate:
+		return fault.Query("SQL can only query: change tables by bulk ingest, DoPut or the action drop")
+	default:
+		return unsupported(message)
+	}
+	metadata, err := proto.Marshal(reply)
+	if err != nil {
+		return err
+	}
+	return stream.Send(&pb.PutResult{AppMetadata: metadata})
+}
+
+func ingestTarget(m *pb.CommandStatementIngest) (catalog.Target, error) {
+	definition := m.GetTableDefinitionOptions()
+	target := catalog.Target{
+		Name: m.Table, IfExists: catalog.Refuse,
+		MustExist: definition.GetIfNotExist() == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_NOT_EXIST_OPTION_FAIL,
+	}
+	switch definition.GetIfExists() {
+	case pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_APPEND:
+		target.IfExists = catalog.Append
+	case pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_REPLACE:
+		target.IfExists = catalog.Replace
+	}
+	isOther := func(name, only string) bool { return name != "" && !strings.EqualFold(name, only) }
+	switch {
+	case m.Temporary:
+		return target, status.Error(codes.Unimplemented, "temporary tables are not supported; DoExchange queries rows without storing them")
+	case isOther(m.GetCatalog(), catalog.CatalogName) || isOther(m.GetSchema(), catalog.SchemaName):
+		return target, status.Errorf(codes.NotFound, "the only catalog is %s, and its only schema is %s", catalog.CatalogName, catalog.SchemaName)
+	case len(m.Options) > 0:
+		return target, fault.Input("bulk ingest takes no options of its own")
+	}
+	return target, nil
+}
