@@ -1,8 +1,6 @@
 package group
 
 import (
-	"math/bits"
-
 	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
@@ -130,24 +128,20 @@ func (t *wordTable) assignDirect(ids []uint32, words []uint64) {
 	if !kernel.Lookup64(ids, slots, words) {
 		return
 	}
-	// Misses come together, at the start and in sorted input, so all the rows
-	// from a stretch's first miss to its last are taken again.
-	const stretch = 64
-	for lo := 0; lo < len(ids); lo += stretch {
-		part := ids[lo:min(lo+stretch, len(ids))]
-		var marks [1]uint64
-		if kernel.SignBits(marks[:], part); marks[0] == 0 {
-			continue
-		}
-		for i := bits.TrailingZeros64(marks[0]); i < bits.Len64(marks[0]); i++ {
-			key := words[lo+i]
-			if slots[key] == 0 {
-				t.groups++
-				t.keys, slots[key] = append(recycle.Spare(t.keys, 1), key), uint32(t.groups)
-			}
-			part[i] = slots[key] - 1
-		}
+	// Whether a missed key is new, or was by an earlier row, cannot be predicted,
+	// so each is written as if new and then counted only if it was.
+	keys, groups := recycle.Spare(t.keys, min(len(ids), len(slots)-t.groups)+1), uint32(t.groups)
+	keys = keys[:cap(keys)]
+	for i := range missed(ids) {
+		key := words[i]
+		held := slots[key]
+		keys[groups+1] = key
+		empty := uint32(int32(held-1) >> 31)
+		groups -= empty
+		held |= groups & empty
+		slots[key], ids[i] = held, held-1
 	}
+	t.keys, t.groups = keys[:groups+1], int(groups)
 }
 
 func (t *wordTable) findOrAdd(hash uint64, words [][]uint64, row int) uint32 {

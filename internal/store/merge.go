@@ -106,7 +106,10 @@ type sortedTable struct {
 	bounds bounds
 }
 
-func sortTable(t *Table) sortedTable {
+func sortTable(t *Table) sortedTable { return sortTableBy(t, partitionBits) }
+
+// sortTableBy numbers partitions by the given top bits of the hash.
+func sortTableBy(t *Table, bits int) sortedTable {
 	hasher, keys, parts := group.NewHasher(partitionSeed), vec.NewColumns(t.types), make([]uint8, t.Groups())
 	var ids []uint32
 	var hashes []uint64
@@ -116,7 +119,7 @@ func sortTable(t *Table) sortedTable {
 		t.Keys(ids, keys)
 		hasher.Hash(hashes, keys.Vectors)
 		for i, hash := range hashes {
-			parts[lo+i] = uint8(partitionOf(hash))
+			parts[lo+i] = uint8(partitionOf(hash) >> (partitionBits - bits))
 		}
 	}
 	order := make([]uint32, len(parts))
@@ -140,13 +143,29 @@ func (m *merger) fill(t *Table, p int) error {
 	return m.reader.addTo(t, m.runs, p)
 }
 
+// drainBits returns the partition bits for a merge of private tables alone, the
+// largest of the given size. Each partition picks its groups out of every table,
+// which is cheaper the closer they lie, so there are only as many as fill the
+// threads and keep a partition in the L2 cache.
+func drainBits(bytes int64, threads int) (bits int) {
+	const partitionBytes = 512 << 10
+	for bits < partitionBits && (1<<bits < 2*threads || bytes>>bits > partitionBytes) {
+		bits++
+	}
+	return bits
+}
+
 func (s *Store) mergePartitions(ctx context.Context, threads int, filled []*Table, drain Visitor) error {
+	bits := partitionBits
 	if s.shared == nil {
 		s.shared = new([partitions]partition)
+		if drain != nil {
+			bits = drainBits(filled[0].Bytes(), threads)
+		}
 	}
 	tables := make([]sortedTable, len(filled))
 	if err := parallel.Each(ctx, threads, len(filled), func(_, i int) error {
-		tables[i] = sortTable(filled[i])
+		tables[i] = sortTableBy(filled[i], bits)
 		return nil
 	}); err != nil {
 		return err
@@ -162,7 +181,7 @@ func (s *Store) mergePartitions(ctx context.Context, threads int, filled []*Tabl
 		closeRuns(s.runs)
 		s.runs, s.waiting = nil, 0
 	}()
-	return parallel.Each(ctx, threads, partitions, func(worker, p int) error {
+	return parallel.Each(ctx, threads, 1<<bits, func(worker, p int) error {
 		m := &mergers[worker]
 		if m.reader == nil {
 			*m = merger{tables, s.runs, s.newRunReader(), s.newTable()}
