@@ -349,3 +349,17 @@ func TestEdges(t *testing.T) {
 		}
 	}
 }
+
+// An estimate is part of the one answer, so it may not vary with the machine or the release.
+func TestEstimatesAreFixed(t *testing.T) {
+	values := make([]float64, 30_000)
+	for i := range values {
+		values[i] = float64(i) / 7
+	}
+	x, ids := columnOf(arrow.PrimitiveTypes.Float64, values...), make([]uint32, len(values))
+	count, errCount := evaluate(t, "approx_count_distinct", nil, ids, 1, x)
+	quantile, errQuantile := evaluate(t, "approx_quantile", []any{0.9}, ids, 1, x)
+	if got, want := fmt.Sprint(count, quantile, errCount, errQuantile), "[29781/1] [3872] <nil> <nil>"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
