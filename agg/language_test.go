@@ -24,7 +24,9 @@ const queryFolder = "../testdata/queries"
 // queryTables has the columns of the tables whose rows are in queryFolder.
 var queryTables = func() map[string][]arrow.Field {
 	number, text := arrow.PrimitiveTypes, arrow.BinaryTypes.String
-	field := func(name string, t arrow.DataType) arrow.Field { return arrow.Field{Name: name, Type: t, Nullable: true} }
+	field := func(name string, t arrow.DataType) arrow.Field {
+		return arrow.Field{Name: name, Type: t, Nullable: true}
+	}
 	uuid := field("id", &arrow.FixedSizeBinaryType{ByteWidth: 16})
 	uuid.Metadata = arrow.MetadataFrom(map[string]string{"ARROW:extension:name": "arrow.uuid"})
 	return map[string][]arrow.Field{

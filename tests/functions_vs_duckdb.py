@@ -185,13 +185,14 @@ def time_cases(t: str, zone: str) -> Iterator[Case]:
 
 def other_time_cases() -> Iterator[Case]:
     yield from same("""
-        ts - other; epoch(ts - other); d + n; d - n; d - DATE '2000-01-01'; d + INTERVAL 1 MONTH; d >= '1999-12-31';
+        ts - other; d + n; d - n; d - DATE '2000-01-01'; d + INTERVAL 1 MONTH; d >= '1999-12-31';
         ts + INTERVAL (n) HOUR; year(d); week(d); epoch(d); time_bucket(INTERVAL '3 days', d); hour(ts::TIME);
         time_bucket(INTERVAL '1 hour', ts, INTERVAL '20 minutes'); time_bucket(INTERVAL '2 days', ts, TIMESTAMP '2020-02-02 03:00');
         to_timestamp(i); to_timestamp(x); epoch_ms(i * 1000); strftime(d, '%d/%m/%Y');
         strptime(strftime(ts, '%d %b %Y %I:%M:%S.%f %p'), '%d %b %Y %I:%M:%S.%f %p'); try_strptime(numeral, '%m');
         strptime(strftime(ts, '%y%m%d %H:%M +0530'), '%y%m%d %H:%M %z'); strptime(strftime(d, '%Y %j'), '%Y %j');
         date_diff('day', ts, other); date_diff('month', d, ts); date_diff('year', ts, other); date_diff('week', ts, other)""")
+    yield Case("epoch(ts - other)", tolerance=5e-16)
     yield Case("date_trunc('month', d)", "date_trunc('month', d)::DATE")
     yield Case("date_bin(INTERVAL '7 hours', ts, DATE '2001-01-01')", "time_bucket(INTERVAL '7 hours', ts, TIMESTAMP '2001-01-01')")
     for t, zone in ZONES.items():

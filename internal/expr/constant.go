@@ -154,7 +154,9 @@ func List(items []Expr) (Expr, error) {
 }
 
 func fold(c *Call) (*Const, error) {
-	values, err := NewEvaluator(c).Eval(nil, 1)
+	ev := NewEvaluator(c)
+	ev.room.value = maxFoldedText
+	values, err := ev.Eval(nil, 1)
 	if err != nil {
 		return nil, err
 	}

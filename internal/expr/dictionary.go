@@ -39,7 +39,7 @@ func (s *step) lookUp(c *Call, input *step) {
 				continue
 			}
 			if m.ok != nil && !m.ok.Has(int(code)) {
-				f.Fail(i, nil) // the row that words an error is never encoded
+				f.Fail(i, nil) // an error is worded without mappings
 			}
 			f.Null(i)
 		}
@@ -64,7 +64,7 @@ func (m *mapping) compute(c *Call, varying Expr) {
 	var ok mask
 	for lo := 0; lo < m.source.Len; lo += entriesAtOnce {
 		entries := m.source.Slice(lo, min(lo+entriesAtOnce, m.source.Len))
-		ev.run([]*vec.Vector{&entries}, entries.Len)
+		ev.run([]*vec.Vector{&entries}, entries.Len, maxBlockText-len(values.Data))
 		values.Append(&ev.roots[0].result)
 		for i := range ev.roots[0].frame.ok.bits.Unset(entries.Len) {
 			ok.clear(lo+i, m.source.Len)

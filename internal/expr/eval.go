@@ -15,6 +15,7 @@ type Evaluator struct {
 	roots   []*step // nil for a bare column
 	results []*vec.Vector
 	known   map[uint64][]*step // by hash, while compiling
+	room    textRoom
 }
 
 // A step is a distinct node of the expressions, with its result for the block.
@@ -29,7 +30,7 @@ type step struct {
 
 // NewEvaluator prepares exprs, computing what they have in common once.
 func NewEvaluator(exprs ...Expr) *Evaluator {
-	ev := &Evaluator{exprs: exprs, results: make([]*vec.Vector, len(exprs))}
+	ev := &Evaluator{exprs: exprs, room: textRoom{value: MaxText}, results: make([]*vec.Vector, len(exprs))}
 	for i, e := range exprs {
 		if _, bare := e.(*Column); bare {
 			continue
@@ -51,7 +52,7 @@ func (ev *Evaluator) compile(e Expr) *step {
 	}
 	s := &step{expr: e}
 	if c, ok := e.(*Call); ok {
-		s.frame = Frame{call: c, Args: make([]*vec.Vector, len(c.inputs)), inputs: make([]*step, len(c.inputs))}
+		s.frame = Frame{call: c, room: &ev.room, Args: make([]*vec.Vector, len(c.inputs)), inputs: make([]*step, len(c.inputs))}
 		for i, input := range c.inputs {
 			s.frame.inputs[i] = ev.compile(input)
 		}
@@ -64,7 +65,7 @@ func (ev *Evaluator) compile(e Expr) *step {
 // while columns are. Any of them may be dictionary-encoded; a bare column is
 // returned as it is. Columns that no expression reads may be nil.
 func (ev *Evaluator) Eval(columns []*vec.Vector, rows int) ([]*vec.Vector, error) {
-	ev.run(columns, rows)
+	ev.run(columns, rows, maxBlockText)
 	for i, e := range ev.exprs {
 		if c, bare := e.(*Column); bare {
 			ev.results[i] = columns[c.Index]
@@ -79,7 +80,9 @@ func (ev *Evaluator) Eval(columns []*vec.Vector, rows int) ([]*vec.Vector, error
 	return ev.results, nil
 }
 
-func (ev *Evaluator) run(columns []*vec.Vector, rows int) {
+// run computes every step, which together may make so many bytes of text.
+func (ev *Evaluator) run(columns []*vec.Vector, rows, textBytes int) {
+	ev.room.block = textBytes
 	for _, s := range ev.steps {
 		s.flat = nil
 		switch e := s.expr.(type) {
@@ -88,7 +91,9 @@ func (ev *Evaluator) run(columns []*vec.Vector, rows int) {
 		case *Const:
 			s.repeat(e.Value, rows)
 		case *Call:
-			s.call(e, rows)
+			if s.call(e, rows); s.result.Kind == vec.Bytes {
+				ev.room.block -= len(s.frame.Out.Data)
+			}
 		}
 	}
 }
@@ -105,7 +110,7 @@ func explain(e Expr, columns []*vec.Vector, row int) error {
 	for _, s := range ev.steps {
 		s.frame.wording = true
 	}
-	if ev.run(single, 1); ev.roots[0].frame.err != nil {
+	if ev.run(single, 1, maxBlockText); ev.roots[0].frame.err != nil {
 		return ev.roots[0].frame.err
 	}
 	return fault.Input("%s cannot be computed", brief(e))
@@ -169,7 +174,7 @@ func (s *step) call(c *Call, rows int) {
 			}
 		}
 	}
-	if encoded := s.encodedInput(c); encoded != nil && rows > 0 {
+	if encoded := s.encodedInput(c); encoded != nil && rows > 0 && !f.wording {
 		s.lookUp(c, encoded)
 	} else if rows > 0 {
 		for i, input := range f.inputs {

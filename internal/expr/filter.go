@@ -23,6 +23,7 @@ type Filter struct {
 	selection []int32
 	ok        mask
 	gathered  []*vec.Vector
+	textBytes int // that the terms may still make
 }
 
 type term struct {
@@ -48,7 +49,7 @@ func Conjuncts(e Expr) []Expr {
 func NewFilter(condition Expr) *Filter {
 	f := new(Filter)
 	for _, e := range Conjuncts(condition) {
-		t := term{expr: e, ev: &Evaluator{known: map[uint64][]*step{}}}
+		t := term{expr: e, ev: &Evaluator{known: map[uint64][]*step{}, room: textRoom{value: MaxText}}}
 		t.ev.roots = []*step{t.ev.compile(e)}
 		for _, s := range t.ev.steps {
 			if c, ok := s.expr.(*Column); ok {
@@ -87,10 +88,10 @@ func (t *term) worthGathering(left, rows int) bool {
 // Select returns the rows where the condition is true, ascending. The slice is
 // not nil, and is valid until the next call.
 func (f *Filter) Select(columns []*vec.Vector, rows int) ([]int32, error) {
-	f.ok.bits = nil
+	f.ok.bits, f.textBytes = nil, maxBlockText
 	next, left := 0, rows
 	for ; next == 0 || next < len(f.terms) && !f.terms[next].worthGathering(left, rows); next++ {
-		root := f.terms[next].evaluate(columns, rows)
+		root := f.evaluate(&f.terms[next], columns, rows)
 		f.ok.intersect(root.frame.ok.bits, rows)
 		if next == 0 {
 			f.keep = notRuledOut(f.keep, root, rows)
@@ -114,8 +115,9 @@ func (f *Filter) Select(columns []*vec.Vector, rows int) ([]int32, error) {
 	return f.selection, nil
 }
 
-func (t *term) evaluate(columns []*vec.Vector, rows int) *step {
-	t.ev.run(columns, rows)
+func (f *Filter) evaluate(t *term, columns []*vec.Vector, rows int) *step {
+	t.ev.run(columns, rows, f.textBytes)
+	f.textBytes = t.ev.room.block
 	return t.ev.roots[0]
 }
 
@@ -127,7 +129,7 @@ func (f *Filter) narrow(t *term, columns []*vec.Vector, rows int) {
 	for i, column := range t.columns {
 		f.gathered[column] = t.buffers[i].Take(columns[column], f.selection)
 	}
-	root := t.evaluate(f.gathered, len(f.selection))
+	root := f.evaluate(t, f.gathered, len(f.selection))
 	for i := range root.frame.ok.bits.Unset(len(f.selection)) {
 		f.ok.clear(int(f.selection[i]), rows)
 	}

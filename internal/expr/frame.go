@@ -25,11 +25,15 @@ type Frame struct {
 	ok      mask        // rows that have not failed
 	view    *vec.Vector // the result, if the kernel has not put it in Out
 	encoded *vec.Vector
+	room    *textRoom
 	state   any
 	lenient bool // whether a failure is just a null
 	wording bool // whether a failure needs its error
 	err     error
 }
+
+// A textRoom is how many bytes of text a kernel may make.
+type textRoom struct{ value, block int }
 
 // A mask is a bitmap that is nil while every bit is set.
 type mask struct{ bits, memory vec.Bitmap }

@@ -153,8 +153,7 @@ func bindRegexpReplace(in Arguments) Expr {
 					if dst = append(dst, part.text...); part.group >= 0 {
 						dst = appendGroup(dst, s, match, part.group)
 					}
-					if len(dst)-start > max(len(s), MaxText) {
-						failTooLong(f, i)
+					if tooLong(f, i, len(dst)-start) {
 						return dst[:start]
 					}
 				}

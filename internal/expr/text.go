@@ -4,6 +4,7 @@ import (
 	"bytes"
 	byteorder "encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -12,23 +13,37 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// MaxText limits the text that a function makes of shorter texts, since nested
-// calls could otherwise double it at every level.
-const MaxText = 16 << 20
+// Nested calls can double a text at every level, so what they make is limited.
+const (
+	// MaxText limits one text that a function makes of shorter ones.
+	MaxText = 16 << 20
+	// maxBlockText limits the text that all the calls of an evaluator make for one block.
+	maxBlockText = 1 << 30
+	// maxFoldedText limits a constant that planning makes of shorter ones.
+	maxFoldedText = 4096
+)
 
-func failTooLong(f *Frame, i int) {
+// tooLong fails row i if its text, of the given size, has outgrown the limit.
+func tooLong(f *Frame, i, size int) bool {
+	if size <= f.room.value || slices.ContainsFunc(f.Args, func(v *vec.Vector) bool { return size <= len(TextAt(v, i)) }) {
+		return false
+	}
 	f.Fail(i, func() error {
 		return fault.Input("%s makes a text longer than the limit of %d bytes", brief(f.call), MaxText)
 	})
+	return true
 }
 
-// eachText builds a text result; row appends a row that is not null.
+// eachText builds a text result; row appends a row that is not null. Like a
+// vec.Buffer, it refuses too large a block by a panic of kind fault.ErrMemory.
 func eachText(f *Frame, row func(dst []byte, i int) []byte) {
 	for i := range f.Rows {
 		if !f.IsNull(i) {
 			f.Out.Data = row(f.Out.Data, i)
 		}
-		f.Out.EndRow()
+		if f.Out.EndRow(); len(f.Out.Data) > f.room.block {
+			panic(fault.Memory("the query's expressions make more than the limit of 1 GiB of text for one block of rows"))
+		}
 	}
 }
 
@@ -198,8 +213,7 @@ func bindConcat(in Arguments) Expr {
 				if !arg.IsNull(i) {
 					dst = append(dst, TextAt(arg, i)...)
 				}
-				if len(dst)-start > MaxText {
-					failTooLong(f, i)
+				if tooLong(f, i, len(dst)-start) {
 					return dst[:start]
 				}
 			}
@@ -304,13 +318,12 @@ func bindTrim(in Arguments) Expr {
 func bindReplace(in Arguments) Expr {
 	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
 		s, old, replacement := TextAt(f.Args[0], i), TextAt(f.Args[1], i), TextAt(f.Args[2], i)
-		for start, limit := len(dst), max(len(s), MaxText); len(old) > 0; {
+		for start := len(dst); len(old) > 0; {
 			before, after, found := bytes.Cut(s, old)
 			if !found {
 				break
 			}
-			if dst, s = append(append(dst, before...), replacement...), after; len(dst)-start > limit {
-				failTooLong(f, i)
+			if dst, s = append(append(dst, before...), replacement...), after; tooLong(f, i, len(dst)-start) {
 				return dst[:start]
 			}
 		}

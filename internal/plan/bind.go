@@ -141,6 +141,8 @@ type binder struct {
 	calls      []*boundCall
 	set        *expr.Column // the index of each group's grouping set, once it is needed
 	operations int
+	mentions   int
+	depth      int
 }
 
 // An entry is a column of the result.

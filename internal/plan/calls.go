@@ -57,45 +57,40 @@ func (b *binder) bindAggregate(f *aggregate.Function, e *sql.Expr, in scope) (v 
 	if err := b.bindArguments(c); err != nil {
 		return v, err
 	}
-	if x, shift, ok := smallShift(c); ok {
-		v.group, err = b.shiftedSum(c, x, shift)
-	} else {
-		v.group, err = b.addCall(c)
+	if isSumOfSmallShift(c) {
+		return b.bind(shiftedSum(e), in)
 	}
+	v.group, err = b.addCall(c)
 	return v, err
 }
 
-// smallShift matches sum(x + k) and sum(x - k), where x and k have 16 bits or
-// fewer. With those, no table is long enough for shiftedSum to overflow.
-func smallShift(c *boundCall) (x expr.Expr, k int64, ok bool) {
-	if c.function.Name != "sum" {
-		return nil, 0, false
+// isSumOfSmallShift matches sum(x + k) and sum(x - k), where x and the constant
+// k have 16 bits or fewer. With those, no table is long enough for shiftedSum
+// to overflow.
+func isSumOfSmallShift(c *boundCall) bool {
+	if c.function.Name != "sum" || c.syntax.Args[0].Kind != sql.Binary || c.syntax.Args[0].Args[1].Kind != sql.Number {
+		return false
 	}
 	call, ok := c.args[0].(*expr.Call)
 	if !ok || call.Name != "+" && call.Name != "-" || call.Type().ID() != arrow.INT64 {
-		return nil, 0, false
+		return false
 	}
 	widened, isCall := call.Args[0].(*expr.Call)
 	shift, isConstant := call.Args[1].(*expr.Const)
 	if !isCall || !isConstant || widened.Name != expr.Cast {
-		return nil, 0, false
+		return false
 	}
-	x = widened.Args[0]
-	if k, ok = shift.Int64(); call.Name == "-" {
-		k = -k
-	}
-	id := x.Type().ID()
-	return x, k, ok && k == int64(int16(k)) && (id == arrow.INT8 || id == arrow.INT16 || id == arrow.UINT8 || id == arrow.UINT16)
+	k, ok := shift.Int64()
+	id := widened.Args[0].Type().ID()
+	return ok && k == int64(int16(k)) && (id == arrow.INT8 || id == arrow.INT16 || id == arrow.UINT8 || id == arrow.UINT16)
 }
 
-// shiftedSum binds sum(x + k) as sum(x) + k * count(x), so that no row is
+// shiftedSum turns sum(x + k) into sum(x) + count(x) * k, so that no row is
 // added to, and all such sums of x share their state.
-func (b *binder) shiftedSum(c *boundCall, x expr.Expr, k int64) (expr.Expr, error) {
-	c.args = []expr.Expr{x}
-	counting := *c
-	counting.function, _ = aggregate.Lookup("count")
-	total, count := c.checked(b.addCall(c)), c.checked(b.addCall(&counting))
-	return c.checked(expr.Apply("+", total, c.checked(expr.Apply("*", count, expr.Int(k))))), c.err
+func shiftedSum(sum *sql.Expr) *sql.Expr {
+	shift := sum.Args[0]
+	of := func(name string) *sql.Expr { return sql.NewCall(name, shift.Args[:1], false, sum.Filter) }
+	return sql.New(sql.Binary, shift.Name, of("sum"), sql.New(sql.Binary, "*", of("count"), shift.Args[1]))
 }
 
 func distinctForm(f *aggregate.Function) (*aggregate.Function, error) {

@@ -51,7 +51,26 @@ func (b *binder) bindIn(e *sql.Expr, in scope) (expr.Expr, error) {
 
 func constant(e expr.Expr, err error) (value, error) { return value{row: e, group: e}, err }
 
-func (b *binder) bind(e *sql.Expr, in scope) (value, error) {
+// maxMentions limits the terms of a query that are not constants, each of which
+// is looked for among the keys and the aliases.
+const maxMentions = 5 * expr.MaxOperations
+
+func (b *binder) bind(e *sql.Expr, in scope) (v value, err error) {
+	if b.depth > 2*sql.MaxDepth {
+		return v, fault.Query("with its aliases written out, an expression is nested deeper than the limit of %d levels", sql.MaxDepth)
+	}
+	b.depth++
+	v, err = b.bindNode(e, in)
+	b.depth--
+	if _, isConstant := v.row.(*expr.Const); !isConstant && err == nil {
+		if b.mentions++; b.mentions > maxMentions {
+			return v, fault.Query("the query has more than the limit of %d terms that are not constants", maxMentions)
+		}
+	}
+	return v, err
+}
+
+func (b *binder) bindNode(e *sql.Expr, in scope) (value, error) {
 	switch e.Kind {
 	case sql.Column:
 		return b.bindName(e.Name, in)
@@ -78,6 +97,8 @@ func (b *binder) bind(e *sql.Expr, in scope) (value, error) {
 		if v, special, err := b.bindSpecialCall(e, in); special {
 			return v, err
 		}
+	case sql.Invalid:
+		return value{}, e.Err()
 	case sql.Star, sql.Named, sql.Tuple, sql.Grouping:
 		return value{}, fault.Query("%.100s cannot stand here, in %s", e, in.clause)
 	}
@@ -241,8 +262,23 @@ func (b *binder) bindName(name string, in scope) (v value, err error) {
 	case column == names.Missing && strings.EqualFold(name, "current_date"):
 		return constant(expr.CastTo(b.currentTime(), arrow.FixedWidthTypes.Date32, false))
 	}
-	_, err = b.findColumn(name)
-	return v, err
+	if column == names.Ambiguous {
+		_, err = b.findColumn(name)
+		return v, err
+	}
+	return v, names.Unknown("column", name, b.visibleNames())
+}
+
+func (b *binder) visibleNames() (visible []string) {
+	for i := range b.input.NumFields() {
+		visible = append(visible, b.fieldName(i))
+	}
+	for _, e := range b.entries {
+		if e.Alias != "" && !e.binding {
+			visible = append(visible, e.Alias)
+		}
+	}
+	return visible
 }
 
 func (b *binder) matchAlias(name string) int {

@@ -9,6 +9,7 @@ package pattern
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -36,14 +37,21 @@ type class struct {
 	except int // if the set is everything but one ASCII character, that one; else -1
 }
 
-// Compile is regexp.Compile.
+// Compile is regexp.Compile, but refuses a pattern whose counted repeats make a
+// program far longer than its text.
 func Compile(source string) (*Pattern, error) {
+	tree, err := syntax.Parse(source, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	prog, _ := syntax.Compile(tree.Simplify()) // which never fails
+	if limit := 4*len(source) + 4000; len(prog.Inst) > limit {
+		return nil, fmt.Errorf("its repeats take more than the limit of %d steps to write out", limit)
+	}
 	re, err := regexp.Compile(source)
 	if err != nil {
 		return nil, err
 	}
-	tree, _ := syntax.Parse(source, syntax.Perl) // as regexp has just done
-	prog, _ := syntax.Compile(tree.Simplify())
 	p := &Pattern{re, make([]inst, len(prog.Inst)), uint32(prog.Start), prog.StartCond()&syntax.EmptyBeginText != 0}
 	for pc := range prog.Inst {
 		p.insts[pc] = inst{Inst: prog.Inst[pc], class: classOf(&prog.Inst[pc])}
