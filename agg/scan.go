@@ -1,0 +1,108 @@
+package agg
+
+import (
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/render"
+	"github.com/sumac/sumac/internal/structs"
+)
+
+// Scan reads the rest of a [Result], or of any other reader, into a slice of
+// structs. The slice shares no memory with the reader, which the caller still
+// releases. If T is not a struct, it takes the result's only column.
+//
+// Each exported field, those of embedded structs too, takes the column named by
+// its tag, `agg:"sum(distance)"`, or else by its own name, ignoring case and
+// underscores. The tag `agg:"-"` skips a field. Other columns are ignored.
+//
+//	Arrow type           Go types
+//	boolean              bool
+//	integer              integers, floats, big.Int, big.Rat
+//	float                floats
+//	decimal              string, big.Rat, big.Int, integers, floats
+//	string, binary       string, []byte, [N]byte
+//	timestamp, date      time.Time, in the column's zone or else UTC
+//	duration, time       time.Duration
+//	list, tensor         slices and arrays; a tensor is flat, as it is stored
+//	struct               structs, map[string]any
+//	map                  maps
+//
+// Every type also goes into an any and an sql.Scanner. A null needs one of those,
+// a pointer, slice or map, or an sql.Null; anything else fails with [ErrInput].
+//
+// Nothing is rounded or cut: a value that its field cannot hold fails with
+// [ErrOverflow]. A float holds a decimal if it prints as that decimal, as a
+// float64 does for any of up to 15 digits. A field with no column, or of the
+// wrong type, fails with [ErrQuery] before any row is read.
+func Scan[T any](reader array.RecordReader) ([]T, error) {
+	if reader == nil {
+		return nil, errNothingToRead
+	}
+	scanner, err := structs.NewScanner[T](reader.Schema())
+	if err != nil {
+		return nil, err
+	}
+	if err := eachRecord(reader, scanner.Add); err != nil {
+		return nil, err
+	}
+	return scanner.Rows(), nil
+}
+
+// ScanRecord is [Scan] for one record.
+func ScanRecord[T any](record arrow.Record) ([]T, error) {
+	reader, err := recordReader(record)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Release()
+	return Scan[T](reader)
+}
+
+// Print writes the rest of a [Result], or of any other reader, as a table for
+// people: aligned, with control characters spelled out and long lists shortened.
+// The caller still releases the reader.
+func Print(w io.Writer, reader array.RecordReader) error {
+	if reader == nil {
+		return errNothingToRead
+	}
+	table := render.NewTable(w, reader.Schema())
+	if err := eachRecord(reader, table.Write); err != nil {
+		return err
+	}
+	return table.Close()
+}
+
+// PrintRecord is [Print] for one record.
+func PrintRecord(w io.Writer, record arrow.Record) error {
+	reader, err := recordReader(record)
+	if err != nil {
+		return err
+	}
+	defer reader.Release()
+	return Print(w, reader)
+}
+
+var errNothingToRead = fault.Input("the reader or record is nil")
+
+func recordReader(record arrow.Record) (array.RecordReader, error) {
+	if record == nil {
+		return nil, errNothingToRead
+	}
+	return array.NewRecordReader(record.Schema(), []arrow.Record{record})
+}
+
+func eachRecord(reader array.RecordReader, use func(arrow.Record) error) error {
+	return parallel.Safely(func() error {
+		for reader.Next() {
+			if err := use(reader.Record()); err != nil {
+				return err
+			}
+		}
+		return reader.Err()
+	})
+}
