@@ -127,7 +127,7 @@ func compareRoutes(t *testing.T, s sample.Source, input reference.Table, q refer
 // judge returns what is wrong with an outcome, if anything.
 func (r *trip) judge(q reference.Query, got reference.Table, err error, want reference.Table, wantErr error) string {
 	switch {
-	case r.backend == agg.GPU && errors.Is(err, agg.ErrDeclined):
+	case r.backend == agg.GPU && errors.Is(err, agg.ErrDeclined), r.memoryLimit > 0 && errors.Is(err, agg.ErrMemory):
 		return ""
 	case wantErr != nil && errors.Is(err, agg.ErrOverflow):
 		return ""

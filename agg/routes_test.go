@@ -21,11 +21,12 @@ import (
 
 // A route is one of the ways of running a query that must all give the same bits.
 type route struct {
-	entry    string
-	backend  agg.Backend
-	threads  int
-	portable bool
-	shrink   uint32
+	entry       string
+	backend     agg.Backend
+	threads     int
+	portable    bool
+	shrink      uint32
+	memoryLimit int64
 }
 
 // entries are the calls that run a query.
@@ -44,6 +45,9 @@ func randomRoute(s sample.Source, backend agg.Backend, q reference.Query) route 
 	r := route{
 		entry: sample.Pick(s, "reader", "splits", "splits", "stream", "table"), backend: backend,
 		threads: sample.Pick(s, 1, 2, 3, 8), portable: s.OneIn(4), shrink: sample.Pick[uint32](s, 0, 4, 8, 10, 12, 14, 30),
+	}
+	if s.OneIn(5) {
+		r.memoryLimit = 1 << (10 + s.IntN(13))
 	}
 	if backend == agg.Auto && s.OneIn(2) || r.entry == "stream" && !q.Aggregates() {
 		r.entry = "records"
@@ -83,7 +87,7 @@ func (r *trip) run(input reference.Table) (reference.Table, error) {
 	defer releaseRecords(r.records)
 	r.reader = readerOfRecords(r.t, schema, r.records)
 	defer r.reader.Release()
-	r.engine = newTestEngine(r.t, agg.WithBackend(r.backend), agg.WithThreads(r.threads), agg.WithAllocator(mem))
+	r.engine = newTestEngine(r.t, agg.WithBackend(r.backend), agg.WithThreads(r.threads), agg.WithAllocator(mem), agg.WithMemoryLimit(r.memoryLimit))
 	before := inputBytes(r.records)
 	got, err := tableOfRecord(entries[r.entry](r))
 	if !slices.Equal(before, inputBytes(r.records)) {

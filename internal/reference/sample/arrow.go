@@ -102,7 +102,10 @@ type layout struct {
 }
 
 func (s Source) data(mem memory.Allocator, t arrow.DataType, values []reference.Value) arrow.ArrayData {
-	offset := Pick(s, 0, 0, 1, 3, 8, 13)
+	return s.dataAt(mem, t, values, Pick(s, 0, 0, 1, 3, 8, 13))
+}
+
+func (s Source) dataAt(mem memory.Allocator, t arrow.DataType, values []reference.Value, offset int) arrow.ArrayData {
 	l := &layout{Source: s, mem: mem, values: append(make([]reference.Value, offset), values...), buffers: [][]byte{nil}}
 	l.fill(t)
 	nulls := 0
@@ -272,13 +275,17 @@ func (l *layout) fillList(t arrow.ListLikeType) {
 		list, ok := v.([]reference.Value)
 		if !ok && isFixed {
 			list = make([]reference.Value, fixed.Len())
-		} else if !ok {
+		} else if !ok && t.ID() != arrow.MAP {
 			list = make([]reference.Value, l.IntN(3))
 		}
 		elements = append(elements, list...)
 		ends = append(ends, len(elements))
 	}
-	l.addChild(t.Elem(), elements)
+	if t.ID() == arrow.MAP { // no key may be null, even one that an offset skips
+		l.children = append(l.children, l.dataAt(l.mem, t.Elem(), elements, 0))
+	} else {
+		l.addChild(t.Elem(), elements)
+	}
 	if !isFixed {
 		var offsets []byte
 		for _, end := range ends {
@@ -318,4 +325,19 @@ func (l *layout) fillRuns(t *arrow.RunEndEncodedType) {
 	}
 	l.addChild(t.RunEnds(), ends)
 	l.addChild(t.Encoded(), values)
+}
+
+// Damage overwrites a few bytes in an array's buffers, at any depth.
+func (s Source) Damage(data arrow.ArrayData) {
+	for _, buffer := range data.Buffers() {
+		for buffer != nil && buffer.Len() > 0 && s.OneIn(2) {
+			buffer.Bytes()[s.IntN(buffer.Len())] = Pick[byte](s, 0, 1, 0x7f, 0x80, 0xff)
+		}
+	}
+	for _, child := range data.Children() {
+		s.Damage(child)
+	}
+	if dict, _ := data.Dictionary().(*array.Data); dict != nil {
+		s.Damage(dict)
+	}
 }

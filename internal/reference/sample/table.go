@@ -109,6 +109,15 @@ func (s Source) maker(t arrow.DataType) func() reference.Value {
 		return s.texts(Pick(s, 0, 0, longest), longest, t.IsUtf8())
 	case *arrow.FixedSizeListType:
 		return func() reference.Value { return s.Values(t.Elem(), int(t.Len())) }
+	case *arrow.MapType:
+		key := s.maker(t.KeyType())
+		return func() reference.Value {
+			entries := s.Values(t.ItemType(), s.IntN(4))
+			for i, item := range entries {
+				entries[i] = []reference.Value{key(), item}
+			}
+			return entries
+		}
 	case arrow.ListLikeType:
 		return func() reference.Value { return s.Values(t.Elem(), s.IntN(4)) }
 	case *arrow.StructType:
