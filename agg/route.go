@@ -25,6 +25,9 @@ type Explanation struct {
 	// Elapsed is the time until the result's first batch was ready. Each is zero
 	// if it is not known.
 	CPUEstimate, GPUEstimate, SetupEstimate, Elapsed time.Duration
+	// Measured says that the estimates rest on measurements of this machine, and
+	// not on built-in rates.
+	Measured bool
 }
 
 // String gives the explanation as lines of text. The first starts with
@@ -47,6 +50,9 @@ func (x Explanation) String() string {
 		if x.SetupEstimate > 0 {
 			line += " after a setup of " + milliseconds(x.SetupEstimate)
 		}
+		if !x.Measured {
+			line += " (from built-in rates)"
+		}
 		lines = append(lines, line)
 	}
 	if x.Elapsed > 0 {
@@ -60,7 +66,7 @@ func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", 1e3*d.
 func explain(r dispatch.Report) Explanation {
 	x := Explanation{
 		Backend: CPU, Device: r.Device, Resident: r.Resident, Reason: r.Reason, Notes: r.Notes,
-		CPUEstimate: r.CPU, GPUEstimate: r.GPU, SetupEstimate: r.Setup, Elapsed: r.Elapsed,
+		CPUEstimate: r.CPU, GPUEstimate: r.GPU, SetupEstimate: r.Setup, Elapsed: r.Elapsed, Measured: r.Measured,
 	}
 	if r.Device != "" {
 		x.Backend = GPU

@@ -37,6 +37,8 @@ type Report struct {
 	// The estimates for each backend, what setting up the GPU would add, and the
 	// time taken. Each is zero if it is not known.
 	CPU, GPU, Setup, Elapsed time.Duration
+	// Measured says that the estimates rest on this machine's rates.
+	Measured bool
 }
 
 // A Router chooses the backends of one query. It implements backend.Router.
@@ -202,6 +204,7 @@ func (r *Router) Report() Report {
 	report := Report{
 		Resident: d.route == resident, Reason: d.reason, Notes: slices.Clone(r.notes),
 		CPU: duration(d.cpu), GPU: duration(d.gpu), Setup: duration(d.setup), Elapsed: r.elapsed,
+		Measured: r.hardware.current.Load().measured,
 	}
 	if d.route != onCPU && (d.route == resident || r.streamer.Rows() > 0 || r.mode == ForceGPU) {
 		report.Device = device.Opened().Name

@@ -7,6 +7,8 @@ import (
 	"sort"
 	"strconv"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/parallel"
@@ -37,6 +39,16 @@ func newInput(e expr.Expr, columns []int, coded bool) *input {
 func (in *input) stored() bool {
 	_, bare := in.expr.(*expr.Column)
 	return bare && !in.coded
+}
+
+// borrowed reports whether the table's own memory can be uploaded as it lies.
+func (in *input) borrowed(schema *arrow.Schema) bool {
+	if !in.stored() {
+		return false
+	}
+	t := schema.Field(in.columns[in.expr.(*expr.Column).Index]).Type
+	fixed, ok := t.(arrow.FixedWidthDataType)
+	return ok && t.ID() != arrow.DICTIONARY && fixed.BitWidth() == 8*in.width()
 }
 
 // width is the most bytes that a row takes, before it is narrowed.

@@ -260,6 +260,12 @@ func (m *Memory) drop(e *entry) {
 	}
 }
 
+func (m *Memory) discard(e *entry) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.drop(e)
+}
+
 // dropIf drops those of a table's entries whose rows are stale.
 func (m *Memory) dropIf(t *Table, stale func(span) bool) {
 	m.mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/gpu/internal/reduce"
+	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
@@ -154,7 +155,11 @@ func (q *Query) run(ctx context.Context, threads, groups int) (*Groups, error) {
 	}
 	g := &Groups{
 		Len: reduced.Len, Rows: l.snapshot.Rows(), Warm: !l.made && l.dev.Compilations() == compiled,
-		plan: q.plan.Aggregation, state: reduced, decoders: make([]*decoder, threads),
+		plan: q.plan.Aggregation, state: reduced, decoders: make([]*decoder, threads), account: q.table.budget.Account(),
+	}
+	if err := g.account.Resize(reduced.Bytes()); err != nil {
+		g.Close()
+		return nil, err
 	}
 	for _, k := range job.Keys {
 		g.dictionaries = append(g.dictionaries, l.dictionaries[k])
@@ -174,6 +179,7 @@ type Groups struct {
 	state        *reduce.State
 	dictionaries []*vec.Vector
 	decoders     []*decoder
+	account      budget.Account
 }
 
 var sequence = group.Sequence(nil, 0, state.BlockRows)
@@ -188,4 +194,7 @@ func (g *Groups) Fill(worker, lo, hi int, set *state.Set) ([]*vec.Vector, error)
 }
 
 // Close frees the groups.
-func (g *Groups) Close() { g.state.Close() }
+func (g *Groups) Close() {
+	g.state.Close()
+	g.account.Close()
+}

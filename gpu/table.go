@@ -13,6 +13,7 @@ import (
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -177,6 +178,11 @@ func (l *loading) add(ctx context.Context, in *input) (err error) {
 		book, _ = l.get(t.keyOf(in, span{}, nil), func(reduce.Allocator) (resource, error) {
 			return &sharedCodebook{newCodebook(in.expr.Type()), t.budget.Account()}, nil
 		})
+		defer func() {
+			if errors.Is(err, fault.ErrMemory) { // the next route needs that memory
+				l.memory.discard(book)
+			}
+		}()
 	}
 	for s, rows := range l.spans {
 		column, err := l.get(t.keyOf(in, rows, book), func(alloc reduce.Allocator) (resource, error) {
@@ -207,7 +213,7 @@ func (l *loading) upload(ctx context.Context, in *input, rows span, book *entry,
 	defer account.Close()
 	var vectors []*vec.Vector
 	var err error
-	if !in.stored() {
+	if !in.borrowed(l.snapshot.Schema()) {
 		err = account.Resize((rows.hi - rows.lo) * int64(in.width()))
 	}
 	switch {

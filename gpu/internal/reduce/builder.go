@@ -25,6 +25,9 @@ const (
 	runThreads = 256
 	// threadRows is how many rows of a tile one thread takes, four at a time.
 	threadRows = 64
+	// maxConditionBytes bounds the WGSL of a pass's conditions, because the
+	// compiler recurses over them and is slow on long ones.
+	maxConditionBytes = 16 << 10
 	// maxTiles bounds a workgroup's tiles, and so its loops: a row makes at most
 	// 64 probes.
 	maxTiles = device.MaxIterations / (threadRows * 70)
@@ -73,6 +76,10 @@ const (
 	paramReplicaWords
 	paramCopies
 	paramSeed
+	paramFirstQuad
+	paramEndQuad
+	paramDigits
+	paramWords
 	fixedParams
 )
 
@@ -202,7 +209,11 @@ func (b *builder) fits(limits device.Limits, others int) bool {
 			buffers++
 		}
 	}
-	return buffers <= limits.StorageBuffers && len(b.params) <= device.MaxParams
+	text := len(b.shape.Filter)
+	for _, c := range b.shape.Cells {
+		text += len(c.When)
+	}
+	return buffers <= limits.StorageBuffers && len(b.params) <= device.MaxParams && text <= maxConditionBytes
 }
 
 // dispatch records the named kernel over a segment. Its columns are bound
@@ -220,10 +231,19 @@ func (b *builder) dispatch(dev *device.Device, c *device.Commands, name string, 
 	if err != nil {
 		return err
 	}
-	tiles := ceilDiv(s.Rows, b.shape.Threads*threadRows)
-	workgroups := max(min(tiles, b.job.Tuning.Workgroups*runThreads/b.shape.Threads), ceilDiv(tiles, maxTiles))
-	b.params[paramRows], b.params[paramWorkgroups] = uint32(s.Rows), uint32(workgroups)
-	c.Dispatch(pipeline, workgroups, b.params, append(buffers, others...)...)
+	// Rows that each go to device memory are slow, so they take more dispatches.
+	step := s.Rows
+	if !b.shape.Runs && b.shape.TableWords == 0 {
+		step = b.job.Tuning.SegmentRows / max(b.shape.Words, 2) &^ 3
+	}
+	for lo := 0; lo < s.Rows; lo += step {
+		hi := min(lo+step, s.Rows)
+		tiles := ceilDiv(hi-lo, b.shape.Threads*threadRows)
+		workgroups := max(min(tiles, b.job.Tuning.Workgroups*runThreads/b.shape.Threads), ceilDiv(tiles, maxTiles))
+		b.params[paramRows], b.params[paramWorkgroups] = uint32(s.Rows), uint32(workgroups)
+		b.params[paramFirstQuad], b.params[paramEndQuad] = uint32(lo/4), uint32(ceilDiv(hi, 4))
+		c.Dispatch(pipeline, workgroups, b.params, append(buffers, others...)...)
+	}
 	return nil
 }
 

@@ -12,6 +12,12 @@ fn replica_words() -> u32 { return params[1].y; }
 // The copies of the workgroup's table: a power of two.
 fn copies() -> u32 { return params[1].z; }
 fn seed() -> u32 { return params[1].w; }
+// The dispatch's share of the rows, in fours.
+fn first_quad() -> u32 { return params[2].x; }
+fn end_quad() -> u32 { return params[2].y; }
+// The size of a group's key, and of its state.
+fn key_digits() -> u32 { return params[2].z; }
+fn state_words() -> u32 { return params[2].w; }
 
 const HEADER = 4u;
 

@@ -78,6 +78,8 @@ type Tuning struct {
 	DirectSlots int
 	// ClusterRows is the smallest segment that is worth ordering by key.
 	ClusterRows int
+	// StateWords is the largest state that can be bound.
+	StateWords int
 	// Replicas is the most copies of the state in device memory.
 	Replicas int
 }
@@ -94,6 +96,7 @@ func DefaultTuning(a *device.Adapter) Tuning {
 		TablePasses:  3,
 		DirectSlots:  1 << 16,
 		ClusterRows:  1 << 18,
+		StateWords:   a.Limits.BindingBytes / 4,
 		Replicas:     16,
 	}
 	if a.Class != device.Discrete {

@@ -44,7 +44,7 @@ type keyLayout struct {
 	slots  int
 }
 
-func planKeys(j *Job, stats []Stats) keyLayout {
+func planKeys(j *Job, stats []Stats, directSlots int) keyLayout {
 	var k keyLayout
 	product := uint64(1)
 	for i, column := range j.Keys {
@@ -56,7 +56,7 @@ func planKeys(j *Job, stats []Stats) keyLayout {
 			k.pieces, product = append(k.pieces, p), product*p.radix
 		}
 	}
-	k.hashed = k.digits > 1 || product > uint64(max(j.Tuning.DirectSlots, min(2*j.rows(), maxDirectSlots)))
+	k.hashed = k.digits > 1 || product > uint64(directSlots)
 	k.slots = int(product)
 	if k.hashed {
 		k.slots = hashSlots(min(j.Groups, j.rows()))

@@ -63,7 +63,6 @@ const maxPassWords = 24
 
 func newLayout(j *Job) *layout {
 	l := &layout{job: j, stats: j.stats(), headroom: bits.Len(uint(j.rows()))}
-	l.keys = planKeys(j, l.stats)
 	l.cell(cellSpec{role: roleCount, column: AllRows}, 1)
 	for _, m := range j.Measures {
 		l.measures = append(l.measures, l.lower(m))
@@ -72,6 +71,9 @@ func newLayout(j *Job) *layout {
 	for _, c := range l.cells {
 		c.plane, l.words = l.words, l.words+c.words
 	}
+	// A range of keys is indexed directly if the rows could fill much of it.
+	direct := max(j.Tuning.DirectSlots, min(2*j.rows(), maxDirectSlots))
+	l.keys = planKeys(j, l.stats, max(min(direct, (j.Tuning.StateWords-headerWords)/(l.words+1)), 1))
 	return l
 }
 

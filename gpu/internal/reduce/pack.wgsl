@@ -13,8 +13,8 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
 	if slot >= slots() || word(start() + slot) == 0u {
 		return;
 	}
-	let digits = params[2].x;
-	let words = params[2].y;
+	let digits = key_digits();
+	let words = state_words();
 	let at = HEADER + atomicAdd(&state[1], 1u) * (digits + words);
 	for (var d = 0u; d < digits; d++) {
 		result[at + d] = {{if .Hashed}}word(HEADER + d * slots() + slot) - 1u{{else}}slot{{end}};

@@ -333,6 +333,9 @@ func TestEveryOpAndType(t *testing.T) {
 	table := newTable(3001)
 	segments := load(t, dev, table, 3001)
 	for c := smallInts; c <= allNull; c++ {
+		if testing.Short() && c != growingInts && c != anyFloat32 {
+			continue
+		}
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			check(t, dev, table, Job{Segments: segments, Keys: []int{fewKeys}, Measures: everyOp(c), Tuning: DefaultTuning(&dev.Adapter)})
 		})
@@ -360,8 +363,10 @@ func TestEveryPlacement(t *testing.T) {
 			job := Job{Segments: segments, Keys: c.keys, Tuning: DefaultTuning(&dev.Adapter), Measures: []Measure{
 				{Op: Sum, Column: usualFloats}, {Op: Min, Column: usualFloats}, {Op: Sum, Column: growingInts}, {Op: Squares, Column: usualFloats},
 			}}
-			job.Tuning.Workgroups = 2
-			if job.WantsClusters() != c.want {
+			if job.Tuning.Workgroups, job.Tuning.SegmentRows = 2, 1<<17; testing.Short() {
+				job.Measures = job.Measures[:1]
+			}
+			if job.WantsClusters() != c.want && !testing.Short() {
 				t.Errorf("WantsClusters is %t", !c.want)
 			}
 			if c.clustered {
@@ -416,6 +421,28 @@ func TestCarries(t *testing.T) {
 	check(t, dev, table, job)
 	job.Tuning.TableWords = 0
 	check(t, dev, table, job)
+}
+
+func TestStateTooLargeToIndexIsHashed(t *testing.T) {
+	dev := devicetest.Open(t)
+	rng := rand.New(rand.NewPCG(2, 3))
+	table := []*vec.Vector{column(rng, int32Type, 100, 0, func(i int) int32 { return int32(i % 3 * 30_000) })}
+	job := Job{Segments: load(t, dev, table, 100), Keys: []int{0}, Measures: []Measure{{Op: Sum}}, Tuning: DefaultTuning(&dev.Adapter)}
+	if job.Tuning.StateWords = 100_000; !newLayout(&job).keys.hashed {
+		t.Error("the keys are indexed directly")
+	}
+	check(t, dev, table, job)
+}
+
+func TestHugeConditionIsRefused(t *testing.T) {
+	dev := devicetest.Open(t)
+	job := Job{Segments: load(t, dev, newTable(10), 10), Tuning: DefaultTuning(&dev.Adapter)}
+	for _, p := range []Predicate{IsNull{}, Within{}} {
+		job.Filter = Any(slices.Repeat([]Predicate{p}, 10_000))
+		if _, err := Run(t.Context(), dev, &job); !errors.Is(err, ErrTooWide) {
+			t.Errorf("%T: got %v", p, err)
+		}
+	}
 }
 
 func TestFullHashTable(t *testing.T) {

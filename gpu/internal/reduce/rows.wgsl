@@ -35,8 +35,8 @@ fn kept(row: Row) -> bool { return row.present & {{.Filter}}; }
 // A workgroup takes tiles of 64 rows a thread in turn. Within a tile each
 // thread loads four adjacent rows at a time, and the threads side by side.
 fn scan(group: u32, lane: u32) {
-	let quads = (rows() + 3u) / 4u;
-	for (var tile = group * {{mul .Threads 16}}u; tile < quads; tile += workgroups() * {{mul .Threads 16}}u) {
+	let quads = end_quad();
+	for (var tile = first_quad() + group * {{mul .Threads 16}}u; tile < quads; tile += workgroups() * {{mul .Threads 16}}u) {
 		let end = min(tile + {{mul .Threads 16}}u, quads);
 		for (var quad = tile + lane; quad < end; quad += {{.Threads}}u) {
 			{{- range $i, $c := .Columns}}

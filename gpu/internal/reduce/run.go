@@ -132,7 +132,7 @@ func (x *execution) read(ctx context.Context) (*State, error) {
 	}
 	b := x.newBuilder()
 	b.params[paramStart] = uint32(x.planeStart(0))
-	b.params = append(b.params, uint32(x.keys.digits), uint32(x.words))
+	b.params[paramDigits], b.params[paramWords] = uint32(x.keys.digits), uint32(x.words)
 	if err := b.launch(x.dev, x.commands, "pack.wgsl", x.keys.slots, x.state, packed); err != nil {
 		return nil, err
 	}

@@ -23,6 +23,9 @@ type State struct {
 // Close frees the state. Slices of it stop being valid.
 func (s *State) Close() { s.readback.Close() }
 
+// Bytes returns the host memory that the state holds.
+func (s *State) Bytes() int64 { return 4 * int64(len(s.rows)) }
+
 // Slice returns groups [lo, hi). It is not closed itself.
 func (s *State) Slice(lo, hi int) *State {
 	return &State{Len: hi - lo, layout: s.layout, rows: s.rows[lo*s.stride:], stride: s.stride}
