@@ -25,7 +25,7 @@ import (
 // A probe times queries over made-up rows. Its first error makes all later
 // times meaningless, and is the outcome.
 type probe struct {
-	ctx     context.Context //nolint:containedctx // it lives for one call
+	ctx     context.Context
 	threads int
 	values  *vec.Vector
 	err     error

@@ -64,7 +64,7 @@ func (b *bench) grid(ctx context.Context) error {
 	if b.chart == "" {
 		return nil
 	}
-	return os.WriteFile(b.chart, []byte(draw(points)), 0o644) //nolint:gosec // a picture for the docs
+	return os.WriteFile(b.chart, []byte(draw(points)), 0o644)
 }
 
 // point times auto in turns with the better backend, so that both meet the same

@@ -9,6 +9,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -64,12 +65,11 @@ func profiled(path string, run func() error) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	if err := pprof.StartCPUProfile(file); err != nil {
-		return err
+	if err = pprof.StartCPUProfile(file); err == nil {
+		err = run()
+		pprof.StopCPUProfile()
 	}
-	defer pprof.StopCPUProfile()
-	return run()
+	return errors.Join(err, file.Close())
 }
 
 func (b *bench) run(ctx context.Context, only string) error {
@@ -77,7 +77,7 @@ func (b *bench) run(ctx context.Context, only string) error {
 		return fmt.Errorf("it takes at least 1000 rows and one run")
 	}
 	for _, device := range agg.Devices() {
-		fmt.Fprintln(b.out, device)
+		b.printf("%s\n", device)
 	}
 	ran := false
 	for _, section := range sections {
@@ -96,9 +96,11 @@ func (b *bench) run(ctx context.Context, only string) error {
 	return nil
 }
 
+func (b *bench) printf(format string, args ...any) { _, _ = fmt.Fprintf(b.out, format, args...) }
+
 // heading starts a Markdown table.
 func (b *bench) heading(title string, columns ...string) {
-	fmt.Fprintf(b.out, "\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+	b.printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 }
 
 func (b *bench) row(cells ...any) {
@@ -106,7 +108,7 @@ func (b *bench) row(cells ...any) {
 		if x, ok := cell.(float64); ok {
 			cell = fmt.Sprintf("%.2f", x)
 		}
-		fmt.Fprint(b.out, "| ", cell, " ")
+		b.printf("| %v ", cell)
 	}
-	fmt.Fprintln(b.out, "|")
+	b.printf("|\n")
 }

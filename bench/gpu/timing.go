@@ -19,7 +19,7 @@ type runner func(context.Context, agg.Query, ...agg.RunOption) (*agg.Result, err
 
 // A timer times queries. It keeps its first error, and does nothing after it.
 type timer struct {
-	ctx  context.Context //nolint:containedctx // it lives for one section
+	ctx  context.Context
 	runs int
 	err  error
 	last agg.Explanation

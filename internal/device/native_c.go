@@ -44,16 +44,16 @@ import (
 	"github.com/cogentcore/webgpu/wgpu"
 )
 
-// These mirror the binding's private structs. The conversions below stop
-// compiling if a new version changes their sizes.
+// These mirror the binding's private structs. Opening a device checks them.
 type (
 	instanceLayout struct{ handle unsafe.Pointer }
 	bufferLayout   struct{ device, handle unsafe.Pointer }
 )
 
+// A new version that changes their sizes stops these from compiling.
 var (
-	_ = [unsafe.Sizeof(wgpu.Instance{})]byte([unsafe.Sizeof(instanceLayout{})]byte{})
-	_ = [unsafe.Sizeof(wgpu.Buffer{})]byte([unsafe.Sizeof(bufferLayout{})]byte{})
+	_ [unsafe.Sizeof(wgpu.Instance{})]byte = [unsafe.Sizeof(instanceLayout{})]byte{}
+	_ [unsafe.Sizeof(wgpu.Buffer{})]byte   = [unsafe.Sizeof(bufferLayout{})]byte{}
 )
 
 // createInstance stands in for wgpu.CreateInstance, which passes the library

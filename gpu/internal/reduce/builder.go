@@ -148,12 +148,9 @@ func (b *builder) describeTerm(s *cellShape, c *cell) {
 	s.When += " & " + b.valid(c.column)
 	s.Value, s.Float, s.Size = b.value(c.column), b.stats[c.column].Float, b.stats[c.column].words()
 	if s.Float != 0 && (c.role == roleSum || c.role == roleSquares) {
-		s.Base, s.Steps = b.param(uint32(c.band.base)), c.band.span/32
+		s.Base, s.Steps = b.param(uint32(c.band.base)), c.steps
 		if stats := &b.stats[c.column]; stats.special || len(stats.bands()) > 1 {
 			s.Span = b.param(uint32(c.band.span))
-		}
-		if c.role == roleSquares {
-			s.Steps = c.band.span / 16
 		}
 	}
 	for _, leader := range c.leaders {

@@ -30,6 +30,7 @@ type cell struct {
 	cellSpec
 	words   int
 	plane   int     // its first word's place in the state
+	steps   int     // the most whole words by which a float is shifted
 	leaders []*cell // the words of an extreme above this one
 }
 
@@ -125,8 +126,14 @@ func (l *layout) sumCells(spec cellSpec, op Op) (cells []*cell) {
 		return []*cell{l.cell(spec, words(stats.bits()-1))}
 	}
 	precision, _ := floatFormat(stats.Float)
-	for _, spec.band = range stats.bands() {
-		cells = append(cells, l.cell(spec, words(precision+spec.band.span)))
+	bands := stats.bands()
+	for _, spec.band = range bands {
+		reach := spec.band.span
+		if len(bands) > 2 { // cells of one size, so that their passes share a pipeline
+			reach = maxSpan
+		}
+		c := l.cell(spec, words(precision+reach))
+		c.steps, cells = power*reach/32, append(cells, c)
 	}
 	return cells
 }

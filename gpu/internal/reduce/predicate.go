@@ -16,8 +16,9 @@ type Predicate interface {
 }
 
 type (
-	// All is true if every one is; Any, if some one is.
+	// All is true if every one is.
 	All []Predicate
+	// Any is true if some one is.
 	Any []Predicate
 
 	// IsNull tests whether a column's nullness is as given.

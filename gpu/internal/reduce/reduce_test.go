@@ -409,10 +409,10 @@ func TestCarries(t *testing.T) {
 	const rows = 1<<16 - 1
 	rng := rand.New(rand.NewPCG(2, 3))
 	table := []*vec.Vector{
-		column(rng, int32Type, rows, 0, func(i int) int32 { return 0 }),
+		column(rng, int32Type, rows, 0, func(int) int32 { return 0 }),
 		column(rng, int32Type, rows, 0, func(int) int32 { return math.MinInt16 }),
 		column(rng, arrow.PrimitiveTypes.Float64, rows, 0, func(i int) float64 { return -math.Ldexp(1<<53-1, 26*min(i, 1)) }),
-		column(rng, arrow.PrimitiveTypes.Float64, rows, 0, func(i int) float64 { return math.Ldexp(oneOf(rng, 1.0, -1)*(1<<53-1), oneOf(rng, 0, 64)) }),
+		column(rng, arrow.PrimitiveTypes.Float64, rows, 0, func(int) float64 { return math.Ldexp(oneOf(rng, 1.0, -1)*(1<<53-1), oneOf(rng, 0, 64)) }),
 	}
 	job := Job{Segments: load(t, dev, table, rows), Keys: []int{0}, Tuning: DefaultTuning(&dev.Adapter)}
 	for c := 1; c < len(table); c++ {
