@@ -21,6 +21,7 @@ import (
 	"github.com/sumac/sumac/internal/partial"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
+	"github.com/sumac/sumac/internal/spill"
 )
 
 // An Engine runs queries. It is safe for concurrent use, and cheap to make: no
@@ -104,6 +105,7 @@ type execution struct {
 	partial bool
 	env     driver.Env
 	router  *dispatch.Router
+	spill   spill.Space
 }
 
 func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*execution, error) {
@@ -128,7 +130,8 @@ func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*ex
 	if x.router, err = dispatch.NewRouter(p, run.backend.mode()); err != nil {
 		return nil, err
 	}
-	x.env.Router = x.router
+	x.spill.Dir = e.settings.tempDir
+	x.env.Router, x.env.Spill = x.router, &x.spill
 	return x, nil
 }
 
@@ -144,10 +147,15 @@ func planFor(q Query, input *arrow.Schema, state bool) (*plan.Plan, *arrow.Schem
 }
 
 func (e *Engine) threads() int {
-	if e.settings.threads == 0 {
+	const workerBytes = 16 << 20 // about what one needs for its input and its scratch
+	switch limit := e.settings.memoryLimit; {
+	case e.settings.threads > 0:
+		return e.settings.threads
+	case limit > 0:
+		return int(min(int64(runtime.GOMAXPROCS(0)), max(limit/workerBytes, 1)))
+	default:
 		return runtime.GOMAXPROCS(0)
 	}
-	return e.settings.threads
 }
 
 // result makes the output that start returns into a Result, which calls release

@@ -60,6 +60,7 @@ type settings struct {
 	threads     int
 	allocator   memory.Allocator
 	memoryLimit int64
+	tempDir     string
 	deviceLimit int64
 }
 
@@ -83,7 +84,7 @@ type Option func(*settings)
 func WithBackend(b Backend) Option { return func(s *settings) { s.backend = b } }
 
 // WithThreads sets the most goroutines that work on one query. The default, 0,
-// is runtime.GOMAXPROCS.
+// is runtime.GOMAXPROCS, but under a memory limit at most one for each 16 MiB.
 func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 
 // WithAllocator sets the allocator of the Arrow memory that the engine makes.
@@ -91,8 +92,13 @@ func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 func WithAllocator(mem memory.Allocator) Option { return func(s *settings) { s.allocator = mem } }
 
 // WithMemoryLimit bounds, in bytes, the memory that all of the engine's queries
-// hold together. The default, 0, is no limit.
+// hold together. Past it they spill to temporary files, and give the same bits.
+// What cannot be spilled, such as one group's list, fails with ErrMemory. The
+// default, 0, is no limit.
 func WithMemoryLimit(bytes int64) Option { return func(s *settings) { s.memoryLimit = bytes } }
+
+// WithTempDir sets the folder that queries spill to. The default is os.TempDir.
+func WithTempDir(dir string) Option { return func(s *settings) { s.tempDir = dir } }
 
 // WithDeviceMemoryLimit bounds, in bytes, the GPU memory in which the engine's
 // tables keep their columns; past it the least recently used are evicted. The

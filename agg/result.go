@@ -50,7 +50,11 @@ func (r *Result) Record() arrow.Record { return r.current }
 func (r *Result) Err() error { return r.err }
 
 // Explain says which route the query took, and why.
-func (r *Result) Explain() Explanation { return explain(r.execution.router.Report()) }
+func (r *Result) Explain() Explanation {
+	x := explain(r.execution.router.Report())
+	x.Spilled = r.execution.spill.Written()
+	return x
+}
 
 // Retain adds a reference to the result.
 func (r *Result) Retain() { r.references.Add(1) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sumac/sumac/dispatch"
+	"github.com/sumac/sumac/internal/budget"
 )
 
 // An Explanation says which route a query took, and why.
@@ -19,6 +20,8 @@ type Explanation struct {
 	Reason   string
 	// Notes tell of failures, and of routes that could not be taken.
 	Notes []string
+	// Spilled is the bytes written to temporary files, under a memory limit.
+	Spilled int64
 
 	// CPUEstimate and GPUEstimate are the times expected of each backend, and
 	// SetupEstimate is what opening the GPU and uploading columns would add.
@@ -41,6 +44,9 @@ func (x Explanation) String() string {
 	}
 	for _, note := range x.Notes {
 		lines = append(lines, "note: "+note)
+	}
+	if x.Spilled > 0 {
+		lines = append(lines, fmt.Sprintf("spilled: %d bytes (%s)", x.Spilled, budget.Format(x.Spilled)))
 	}
 	if x.CPUEstimate > 0 {
 		line := "estimate: cpu " + milliseconds(x.CPUEstimate)

@@ -38,20 +38,22 @@ func (w *worker) Add(keys []*vec.Vector, b *state.Block) error {
 		w.shuffled += b.Len
 		return w.shuffler.Add(keys, b)
 	}
-	if w.table.Groups() == 0 { // a stream's result may have emptied it
+	if w.table.Groups() == 0 { // a stream's result, or spilling, may have emptied it
 		w.rows, w.reviewAt = 0, tuning.Size(firstReview)
 	}
 	if err := w.table.Add(keys, b); err != nil {
 		return err
 	}
 	w.rows += int64(b.Len)
-	if groups := w.table.Groups(); groups >= w.reviewAt {
+	full, err := w.table.Relieve(b.Len)
+	if groups := w.table.Groups(); groups >= w.reviewAt && !full {
 		w.reviewAt = 2 * groups
-		if shuffles(growth{w.rows, groups, w.job.Rows, w.job.Threads}) {
-			w.shuffler = w.job.Store.NewShuffler()
-		}
+		full = shuffles(growth{w.rows, groups, w.job.Rows, w.job.Threads})
 	}
-	return nil
+	if full {
+		w.shuffler = w.job.Store.NewShuffler()
+	}
+	return err
 }
 
 func (w *worker) Flush() error {

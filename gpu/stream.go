@@ -227,6 +227,9 @@ func (w *worker) deposit(groups *reduce.State, dictionaries []*vec.Vector) error
 		if err := w.decoder.deposit(part, ids, w.table.States); err != nil {
 			return err
 		}
+		if err := w.table.MakeRoom(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ type engineFlags struct {
 	backend     string
 	threads     int
 	memoryLimit byteSize
+	tempDir     string
 }
 
 func (f *engineFlags) register(cmd *cobra.Command) {
@@ -23,6 +24,7 @@ func (f *engineFlags) register(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.threads, "threads", 0, "the most threads to use (default: all cores)")
 	cmd.Flags().Var(&f.memoryLimit, "memory-limit",
 		"memory for a query's state, such as 256MiB; 0 for no limit (default: half the container's limit, or the machine's)")
+	cmd.Flags().StringVar(&f.tempDir, "temp-dir", "", "the `folder` to spill to past the memory limit (default: $TMPDIR, or the system's)")
 }
 
 // newEngine also tells Go's collector about the limit, or garbage could double it.
@@ -31,12 +33,15 @@ func (f *engineFlags) newEngine(cmd *cobra.Command, more ...agg.Option) (*agg.En
 	if err := backend.UnmarshalText([]byte(f.backend)); err != nil {
 		return nil, usageError{err}
 	}
+	if info, err := os.Stat(f.tempDir); f.tempDir != "" && (err != nil || !info.IsDir()) {
+		return nil, usagef("--temp-dir %s is not a folder", f.tempDir)
+	}
 	limit := f.limit(cmd)
 	if limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		const leastHeap = 32 << 20 // below it the collector would do nothing but run
 		debug.SetMemoryLimit(max(limit, limit+limit/8, leastHeap))
 	}
-	engine, err := agg.New(append(more, agg.WithBackend(backend), agg.WithThreads(f.threads), agg.WithMemoryLimit(limit))...)
+	engine, err := agg.New(append(more, agg.WithBackend(backend), agg.WithThreads(f.threads), agg.WithMemoryLimit(limit), agg.WithTempDir(f.tempDir))...)
 	if err != nil {
 		return nil, usageError{err}
 	}

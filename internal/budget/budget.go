@@ -15,6 +15,7 @@ import (
 type Budget struct {
 	limit int64
 	used  atomic.Int64
+	whole *Budget // if this is a Share of it
 }
 
 // New returns a budget of limit bytes; 0 means no limit.
@@ -52,6 +53,9 @@ func (a *Account) Held() int64 { return a.held }
 // Resize makes the account hold exactly size bytes. Shrinking always succeeds;
 // a refusal matches fault.ErrMemory and changes nothing.
 func (a *Account) Resize(size int64) error {
+	if a.budget != nil && a.budget.whole != nil {
+		return a.resizeShared(size)
+	}
 	delta := size - a.held
 	if b := a.budget; b != nil && delta != 0 {
 		if used := b.used.Add(delta); delta > 0 && b.limit > 0 && used > b.limit {
@@ -70,8 +74,8 @@ func (a *Account) Resize(size int64) error {
 
 // Close returns all that the account holds.
 func (a *Account) Close() {
-	if a.budget != nil {
-		a.budget.used.Add(-a.held)
+	for b := a.budget; b != nil; b = b.whole {
+		b.used.Add(-a.held)
 	}
 	a.held = 0
 }

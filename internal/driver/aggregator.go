@@ -33,7 +33,8 @@ type Aggregator struct {
 // NewAggregator returns an aggregator for about so many rows, or source.UnknownRows.
 func NewAggregator(env *Env, p *plan.Plan, rows int64) *Aggregator {
 	config := store.Config{
-		Keys: typesOf(p.Aggregation.Keys), Args: typesOf(p.Aggregation.Args), States: p.Aggregation.States, Budget: env.Budget,
+		Keys: typesOf(p.Aggregation.Keys), Args: typesOf(p.Aggregation.Args), States: p.Aggregation.States,
+		Budget: env.Budget, Threads: env.Threads, Spill: env.Spill,
 	}
 	return &Aggregator{
 		Job: backend.Job{Plan: p.Aggregation, Store: store.New(config), Rows: rows, Threads: env.Threads},

@@ -20,6 +20,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
+	"github.com/sumac/sumac/internal/spill"
 	"github.com/sumac/sumac/internal/tuning"
 )
 
@@ -28,6 +29,7 @@ type Env struct {
 	Allocator memory.Allocator
 	Threads   int
 	Budget    *budget.Budget
+	Spill     *spill.Space
 	Router    backend.Router
 }
 

@@ -72,6 +72,9 @@ func finishSets(ctx context.Context, results *results, finest *store.Store, walk
 			if err := tables[worker][i].RollUp(t, groups, append([]int{}, keys...)); err != nil {
 				return err
 			}
+			if err := tables[worker][i].MakeRoom(); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

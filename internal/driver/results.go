@@ -9,9 +9,11 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/order"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/spill"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -35,16 +37,21 @@ type results struct {
 	plan    *plan.Plan
 	sorting *order.Config // nil without an order
 	sinks   []sink
+	budget  *budget.Budget
+	disk    *spill.File // nil without a memory limit
 }
 
 // newResults returns results whose rows are the plan's Select, and then, if
 // byPosition, a position that settles ties.
 func newResults(env *Env, p *plan.Plan, byPosition bool) *results {
-	r := &results{env: env, plan: p, sinks: make([]sink, env.Threads)}
+	r := &results{env: env, plan: p, sinks: make([]sink, env.Threads), budget: env.Budget.Share()}
+	if env.Budget.Limit() > 0 {
+		r.disk = env.Spill.NewFile()
+	}
 	if len(p.Order) == 0 {
 		return r
 	}
-	r.sorting = &order.Config{Types: typesOf(p.Select), Keys: p.Order, Limit: plan.NoLimit, Budget: env.Budget}
+	r.sorting = &order.Config{Types: typesOf(p.Select), Keys: p.Order, Limit: plan.NoLimit, Budget: r.budget, Disk: r.disk, Workers: env.Threads}
 	if p.Limit >= 0 && p.Limit <= math.MaxInt64-p.Offset {
 		r.sorting.Limit = p.Offset + p.Limit
 	}
@@ -60,6 +67,8 @@ func (r *results) sink(worker int) sink {
 	case r.sinks[worker] != nil:
 	case r.sorting != nil:
 		r.sinks[worker] = order.NewSorter(r.sorting)
+	case r.disk != nil:
+		r.sinks[worker] = r.newSpooler()
 	default:
 		r.sinks[worker] = newCollector(r.env.Allocator, r.plan)
 	}
@@ -72,6 +81,9 @@ func (r *results) output(ctx context.Context) (Output, error) {
 	if err := parallel.Each(ctx, len(r.sinks), len(r.sinks), func(_, i int) error { return r.sinks[i].Finish() }); err != nil {
 		return nil, err
 	}
+	if r.sorting == nil && r.disk != nil {
+		return limit(r.spooled(), r.plan), nil
+	}
 	if r.sorting == nil {
 		all := new(batches)
 		for _, s := range r.sinks {
@@ -79,15 +91,16 @@ func (r *results) output(ctx context.Context) (Output, error) {
 		}
 		return limit(all, r.plan), nil
 	}
-	out := &sortedOutput{mem: r.env.Allocator, schema: r.plan.Schema, wanted: r.sorting.Limit}
+	out := &sortedOutput{mem: r.env.Allocator, schema: r.plan.Schema, wanted: r.sorting.Limit, disk: r.disk}
 	for _, s := range r.sinks {
 		out.sorters = append(out.sorters, s.(*order.Sorter))
 	}
-	out.merger, r.sinks = order.NewMerger(r.sorting, r.plan.Schema.NumFields(), out.sorters), nil
+	out.merger, r.sinks, r.disk = order.NewMerger(r.sorting, r.plan.Schema.NumFields(), out.sorters), nil, nil
 	return limit(out, r.plan), nil
 }
 
 func (r *results) close() {
+	r.disk.Close()
 	for _, s := range r.sinks {
 		if s != nil {
 			s.Close()
@@ -130,10 +143,14 @@ func newCollector(mem memory.Allocator, p *plan.Plan) *collector {
 
 func (c *collector) Add(columns []*vec.Vector) error {
 	c.open.Append(columns)
-	if c.open.Vectors[0].Len >= tuning.Size(batchRows) || c.open.Used() >= batchBytes {
+	if c.full() {
 		return c.Finish()
 	}
 	return nil
+}
+
+func (c *collector) full() bool {
+	return c.open.Vectors[0].Len >= tuning.Size(batchRows) || c.open.Used() >= batchBytes
 }
 
 // Finish ends the current batch.
@@ -156,6 +173,7 @@ type sortedOutput struct {
 	schema  *arrow.Schema
 	sorters []*order.Sorter
 	merger  *order.Merger
+	disk    *spill.File
 	wanted  int64 // the leading rows that will be read, or negative for all
 }
 
@@ -164,7 +182,10 @@ func (o *sortedOutput) Next() (arrow.Record, error) {
 	if o.wanted >= 0 {
 		most = int(min(o.wanted, int64(most)))
 	}
-	columns, rows := o.merger.Next(most)
+	columns, rows, err := o.merger.Next(most)
+	if err != nil {
+		return nil, err
+	}
 	if rows == 0 {
 		return nil, io.EOF
 	}
@@ -172,6 +193,7 @@ func (o *sortedOutput) Next() (arrow.Record, error) {
 }
 
 func (o *sortedOutput) Close() {
+	o.disk.Close()
 	for _, s := range o.sorters {
 		s.Close()
 	}

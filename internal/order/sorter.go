@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/spill"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -27,6 +28,9 @@ type Config struct {
 	// Limit is the number of leading rows wanted, or negative for all.
 	Limit  int64
 	Budget *budget.Budget
+	// Disk is set under a memory limit. Budget is then a share, for so many Workers.
+	Disk    *spill.File
+	Workers int
 }
 
 // A chunk is sorted rows.
@@ -40,6 +44,7 @@ type Sorter struct {
 	*Config
 	open   *vec.Columns // rows not sorted yet
 	chunks []chunk
+	runs   []run
 	// cutoff is the best Limit rows at the last pruning. Its last row is the
 	// one that a new row must beat.
 	cutoff  chunk
@@ -68,8 +73,11 @@ func (s *Sorter) Add(columns []*vec.Vector) error {
 		s.open.AppendRows(columns, s.contenders(columns))
 	}
 	switch rows := int64(s.open.Vectors[0].Len); {
-	case rows >= int64(tuning.Size(chunkRows)) || s.open.Used() >= chunkBytes:
+	case rows >= int64(tuning.Size(chunkRows)) || s.open.Used() >= s.chunkLimit():
 		s.seal()
+		if err := s.relieve(); err != nil {
+			return err
+		}
 	case s.Limit > 0 && s.Limit < chunkRows && rows >= 2*s.Limit+int64(tuning.Size(pruneSlack)):
 		s.cutoff = s.sortOpen()
 		s.open.Append(s.cutoff.columns.Vectors)

@@ -26,6 +26,8 @@ type bag struct {
 	// pruneAt is the number of words, beyond tuning.Size(pruneSlack), at which to prune next.
 	pruneAt int
 	text    []byte // scratch
+	// tapes has the records that large groups have shed to disk.
+	tapes map[uint32]*tape
 }
 
 // pruneSlack is the least that a bag grows by before it is pruned, in words:
@@ -43,7 +45,7 @@ func (b *bag) Grow(groups int) { b.grow(groups) }
 // Reset implements Accumulator.
 func (b *bag) Reset() {
 	b.clear()
-	b.heads, b.pruneAt = b.heads[:0], 0
+	b.heads, b.pruneAt, b.tapes = b.heads[:0], 0, nil
 }
 
 // Bytes implements Accumulator.
@@ -180,6 +182,7 @@ func (b *bag) prune(keep keeper) {
 	}
 	r := b.newReader()
 	defer r.release()
+	r.taped = nil // only what is in memory is pruned
 	before, kept := b.words, r.kept[:0]
 	for g := range b.heads {
 		start := len(kept)
@@ -211,6 +214,7 @@ func (b *bag) absorb(ids []uint32, from *bag, groups []uint32, keep keeper) {
 type reader struct {
 	layout
 	chains *chains
+	taped  *bag      // the bag, if it has tapes
 	runs   [][]int64 // the open group's records
 	words  int
 
@@ -226,18 +230,24 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 
 func (b *bag) newReader() *reader {
 	r := readers.Get().(*reader)
-	r.layout, r.chains = b.layout, &b.chains
+	if r.layout, r.chains = b.layout, &b.chains; b.tapes != nil {
+		r.taped = b
+	}
 	return r
 }
 
 // release lets go of the bag's pages, and pools the rest.
 func (r *reader) release() {
 	clear(r.runs[:cap(r.runs)])
-	r.chains, r.records = nil, nil
+	r.chains, r.taped, r.records = nil, nil, nil
 	readers.Put(r)
 }
 
-func (r *reader) open(group uint32) { r.runs, r.words = r.chains.runs(r.runs[:0], group) }
+func (r *reader) open(group uint32) {
+	if r.runs, r.words = r.chains.runs(r.runs[:0], group); r.taped != nil {
+		r.addTape(group)
+	}
+}
 
 // openNext is open for a loop over consecutive groups that began at first.
 func (r *reader) openNext(group, first int) {

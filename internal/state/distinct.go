@@ -69,6 +69,10 @@ func (d *distinctValues) Result(groups []uint32, out *vec.Buffer) error {
 	defer r.release()
 	counts := vec.Extend[int64](out, len(groups))
 	for i, g := range groups {
+		if records, words := d.long(g); records != nil {
+			counts[i] = d.countLong(records, words)
+			continue
+		}
 		if r.open(g); d.set.Threads > 1 && r.words > tuning.Size(cachedWords) && (!d.keyed || !spreadOf(r.runs).dense()) {
 			var err error
 			if counts[i], err = d.countInParallel(r.runs, r.words); err != nil {

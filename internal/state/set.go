@@ -16,9 +16,12 @@ type Set struct {
 	Accumulators []Accumulator
 	// Threads, if above 1, is how many goroutines finishing one huge group may use.
 	Threads int
+	// Disk is set under a memory limit, for Shed.
+	Disk *Disk
 
 	groups     int
-	capacity   int // the groups that memory is reserved for
+	taped      bool // whether any group has values on disk
+	capacity   int  // the groups that memory is reserved for
 	groupBytes int64
 	lanes      lanes
 	account    budget.Account
@@ -76,6 +79,11 @@ func (s *Set) Merge(ids []uint32, from *Set, groups []uint32) error {
 			return err
 		}
 	}
+	if from.taped {
+		if err := s.mergeTapes(ids, from, groups); err != nil {
+			return err
+		}
+	}
 	return s.Account()
 }
 
@@ -114,7 +122,7 @@ func (s *Set) Bytes() int64 {
 
 // Reset forgets all groups and keeps the memory.
 func (s *Set) Reset() {
-	s.groups = 0
+	s.groups, s.taped = 0, false
 	s.lanes.reset()
 	for _, a := range s.Accumulators {
 		a.Reset()

@@ -91,13 +91,10 @@ func (t *tally) Result(groups []uint32, out *vec.Buffer) error {
 	defer r.release()
 	for _, g := range groups {
 		var mode record
-		var most int64
-		for rest := r.counted(g); len(rest) > 0; {
-			pair := rest[:t.size(rest)]
-			if count := pair[len(pair)-1]; count > most || count == most && t.compare(pair, mode) < 0 {
-				mode, most = pair, count
-			}
-			rest = rest[len(pair):]
+		if records, words := t.long(g); records != nil {
+			mode = t.modeOfLong(records, words)
+		} else {
+			mode = t.modeOf(r.counted(g), nil)
 		}
 		if mode == nil {
 			out.AppendNulls(1)
@@ -106,4 +103,20 @@ func (t *tally) Result(groups []uint32, out *vec.Buffer) error {
 		}
 	}
 	return nil
+}
+
+// modeOf returns the most frequent of some distinct records and of mode, which may be nil.
+func (t *tally) modeOf(records []int64, mode record) record {
+	var most int64
+	if mode != nil {
+		most = mode[len(mode)-1]
+	}
+	for len(records) > 0 {
+		pair := records[:t.size(records)]
+		if count := pair[len(pair)-1]; count > most || count == most && t.compare(pair, mode) < 0 {
+			mode, most = pair, count
+		}
+		records = records[len(pair):]
+	}
+	return mode
 }

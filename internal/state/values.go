@@ -63,6 +63,10 @@ func (a *allValues) Select(lo, hi int, rankOf func(int, int64) int64, width int,
 		return rank, min(rank+width-1, n-1)
 	}
 	for g := lo; g < hi; g++ {
+		if records, _ := a.long(uint32(g)); records != nil {
+			a.selectLong(r, records, func(n int) (rank, next int) { return ranks(g, n) }, width, out)
+			continue
+		}
 		switch r.openNext(g, lo); {
 		case r.words == 0:
 			out.AppendNulls(width)

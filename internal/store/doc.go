@@ -14,4 +14,7 @@
 // goroutine, in a table that fits its cache. A few small private tables are
 // instead merged in pairs. Runs are folded into lasting partition tables
 // whenever they hold several rows per group, so memory follows the groups.
+//
+// Under a memory limit, tables and runs are spilled by partition (limit.go), and a
+// partition that is still too large is divided again (pile.go).
 package store

@@ -30,6 +30,9 @@ func mergesInPairs(tables int, bytes int64) bool {
 // Visit merges the store and visits its groups, which stay in it. Cancelling
 // ctx or failing in visit leaves the store whole.
 func (s *Store) Visit(ctx context.Context, threads int, visit Visitor) error {
+	if s.mergesByPile() {
+		return s.visitPiles(ctx, threads, visit)
+	}
 	whole, err := s.merge(context.WithoutCancel(ctx), threads, nil)
 	switch {
 	case err != nil:
@@ -45,6 +48,9 @@ func (s *Store) Visit(ctx context.Context, threads int, visit Visitor) error {
 // Drain is Visit for the last time: each partition is visited while it is in
 // cache, and then dropped. Only Close may follow.
 func (s *Store) Drain(ctx context.Context, threads int, visit Visitor) error {
+	if s.mergesByPile() {
+		return s.visitPiles(ctx, threads, visit)
+	}
 	whole, err := s.merge(ctx, threads, visit)
 	if err != nil || whole == nil {
 		return err

@@ -68,13 +68,14 @@ func (s *Store) rowTypes() []arrow.DataType {
 
 // A Shuffler puts one worker's rows into the store without aggregating them.
 type Shuffler struct {
-	store   *Store
-	hasher  *group.Hasher
-	staged  *vec.Columns
-	parts   []uint8 // of the staged rows
-	hashes  []uint64
-	sampled []uint64
-	order   []int32
+	store        *Store
+	hasher       *group.Hasher
+	staged       *vec.Columns
+	parts        []uint8 // of the staged rows
+	hashes       []uint64
+	sampled      []uint64
+	order        []int32
+	dictionaries []*vec.Vector // of the last run
 }
 
 // NewShuffler returns a shuffler for a store with keys.
@@ -104,7 +105,7 @@ func (sh *Shuffler) Add(keys []*vec.Vector, b *state.Block) error {
 	if len(buffers) > len(keys)+len(b.Args) {
 		copy(vec.Extend[uint64](buffers[len(buffers)-1], b.Len), b.Positions)
 	}
-	if len(sh.parts) >= tuning.Size(runRows) || sh.staged.Used() >= runBytes {
+	if len(sh.parts) >= tuning.Size(runRows) || sh.staged.Used() >= sh.store.runLimit() {
 		return sh.Flush()
 	}
 	return nil
@@ -121,13 +122,16 @@ func (sh *Shuffler) Flush() error {
 	for i, b := range r.columns.Buffers {
 		b.Take(sh.staged.Vectors[i], sh.order)
 	}
-	if err := r.account.Resize(r.columns.Bytes()); err != nil {
+	if err := r.account.Resize(r.columns.Bytes() + sh.newDictionaries(r)); err != nil {
 		return err
 	}
 	due := s.addRun(r, sh.sampled)
 	sh.staged.Reset()
 	sh.parts, sh.sampled = sh.parts[:0], sh.sampled[:0]
-	return s.fold(due)
+	if err := s.fold(due); err != nil {
+		return err
+	}
+	return s.relieveRuns()
 }
 
 // addRun keeps a run, and returns all the runs instead if they should be folded.
@@ -140,12 +144,12 @@ func (s *Store) addRun(r *run, sampled []uint64) (due []*run) {
 	if s.shared == nil {
 		s.shared = new([partitions]partition)
 	}
-	if len(sampled) > 0 {
+	if len(sampled) > 0 && s.spilled == nil {
 		hashes := &vec.Vector{Kind: vec.Uint64, Len: len(sampled), Data: vec.Cast[byte](sampled)}
 		s.sample.Assign(make([]uint32, len(sampled)), []*vec.Vector{hashes})
 	}
 	s.runs, s.waiting = append(s.runs, r), s.waiting+int(r.bounds[partitions])
-	if s.waiting >= tuning.Size(max(foldRows, foldRepeats*partitions*s.sample.Len())) {
+	if s.waiting >= tuning.Size(max(foldRows, foldRepeats*partitions*s.sample.Len())) && s.mayFold() {
 		due, s.runs, s.waiting = s.runs, nil, 0
 	}
 	return due
@@ -178,16 +182,18 @@ func (p *partition) with(s *Store, use func(*Table) error) error {
 
 // A runReader gathers a partition's rows from many runs into blocks.
 type runReader struct {
-	keys, args int
-	block      *vec.Columns
-	rows       int
+	block   *vec.Columns
+	rows    int
+	limited bool // whether blocks of wide rows are cut short
 }
 
 func (s *Store) newRunReader() *runReader {
-	return &runReader{keys: len(s.Keys), args: len(s.Args), block: vec.NewColumns(s.rowTypes())}
+	return &runReader{block: vec.NewColumns(s.rowTypes()), limited: s.limited()}
 }
 
-func (r *runReader) addTo(t *Table, runs []*run, p int) error {
+func (r *runReader) addTo(t *Table, runs []*run, p int) error { return r.each(runs, p, t.addRows) }
+
+func (r *runReader) each(runs []*run, p int, use func(columns []*vec.Vector, rows int) error) error {
 	for i, run := range runs {
 		// A run's share is a few cache lines a column, too few for the hardware to follow.
 		prefetch(runs, i+2, p, false)
@@ -197,14 +203,14 @@ func (r *runReader) addTo(t *Table, runs []*run, p int) error {
 			for i, b := range r.block.Buffers {
 				b.AppendEncoded(run.columns.Vectors[i], lo, hi)
 			}
-			if r.rows, lo = r.rows+hi-lo, hi; r.rows == state.BlockRows {
-				if err := r.flush(t); err != nil {
+			if r.rows, lo = r.rows+hi-lo, hi; r.rows == state.BlockRows || r.limited && r.block.Used() >= spillBytes {
+				if err := r.flush(use); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	return r.flush(t)
+	return r.flush(use)
 }
 
 func prefetch(runs []*run, i, p int, text bool) {
@@ -215,16 +221,11 @@ func prefetch(runs []*run, i, p int, text bool) {
 	}
 }
 
-func (r *runReader) flush(t *Table) error {
-	if r.rows == 0 {
+func (r *runReader) flush(use func(columns []*vec.Vector, rows int) error) error {
+	rows := r.rows
+	if r.rows = 0; rows == 0 {
 		return nil
 	}
 	defer r.block.Reset()
-	columns := r.block.Vectors
-	b := state.Block{Len: r.rows, Args: columns[r.keys : r.keys+r.args]}
-	if len(columns) > r.keys+r.args {
-		b.Positions = vec.Values[uint64](columns[len(columns)-1])
-	}
-	r.rows = 0
-	return t.Add(columns[:r.keys], &b)
+	return use(r.block.Vectors, rows)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/group"
+	"github.com/sumac/sumac/internal/spill"
 	"github.com/sumac/sumac/internal/state"
 )
 
@@ -29,6 +30,9 @@ type Config struct {
 	Args   []arrow.DataType
 	States []state.Spec
 	Budget *budget.Budget
+	// Under a memory limit, Threads workers share the budget and spill to Spill.
+	Threads int
+	Spill   *spill.Space
 }
 
 // Ordered reports whether any state needs the positions of rows.
@@ -54,6 +58,9 @@ type Store struct {
 	sample group.Grouper
 	shared *[partitions]partition // nil until anything is partitioned
 	failed error
+
+	disk    *state.Disk          // nil without a memory limit
+	spilled *[partitions]spilled // nil until a block is written
 }
 
 // A partition is the lasting table, if any, for one range of hashes.
@@ -63,7 +70,14 @@ type partition struct {
 }
 
 // New returns an empty store. It must be closed.
-func New(c Config) *Store { return &Store{Config: c} }
+func New(c Config) *Store {
+	s := &Store{Config: c}
+	if c.Budget.Limit() > 0 {
+		s.Budget = c.Budget.Share()
+		s.disk = &state.Disk{File: c.Spill.NewFile(), Budget: s.Budget, Workers: c.Threads}
+	}
+	return s
+}
 
 // NewTable returns a private table for one worker. Visiting the store may
 // empty it, after which it can be filled again.
@@ -86,5 +100,8 @@ func (s *Store) Close() {
 			s.shared[p].table.close()
 		}
 	}
-	s.private, s.runs, s.shared, s.sample, s.waiting = nil, nil, nil, nil, 0
+	if s.limited() {
+		s.disk.File.Close()
+	}
+	s.private, s.runs, s.shared, s.sample, s.spilled, s.waiting = nil, nil, nil, nil, nil, 0
 }

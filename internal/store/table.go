@@ -25,10 +25,16 @@ type Table struct {
 	// copied holds the keys of the table being merged, which may have more.
 	copied      *vec.Columns
 	copiedTypes []arrow.DataType
+
+	store *Store
+	// Under a memory limit, rows counts those added, and patience is a size up to
+	// which evicting again would not help.
+	rows, patience int64
 }
 
 func (s *Store) newTable() *Table {
-	t := &Table{States: state.NewSet(s.States, s.Budget), types: s.Keys, account: s.Budget.Account()}
+	t := &Table{States: state.NewSet(s.States, s.Budget), types: s.Keys, account: s.Budget.Account(), store: s}
+	t.States.Disk = s.disk
 	if len(s.Keys) > 0 {
 		t.grouper = group.New(s.Keys)
 	}
@@ -72,6 +78,16 @@ func (t *Table) Add(keys []*vec.Vector, b *state.Block) error {
 		return err
 	}
 	return t.States.Update(ids, b)
+}
+
+// addRows aggregates a block that has the columns of a run.
+func (t *Table) addRows(columns []*vec.Vector, rows int) error {
+	keys, args := len(t.types), len(t.store.Args)
+	b := state.Block{Len: rows, Args: columns[keys : keys+args]}
+	if len(columns) > keys+args {
+		b.Positions = vec.Values[uint64](columns[len(columns)-1])
+	}
+	return t.Add(columns[:keys], &b)
 }
 
 // Load folds rows of the states' Arrow forms into the groups of their keys.
@@ -122,6 +138,7 @@ func (t *Table) RollUp(from *Table, groups []uint32, kept []int) error {
 
 // Reset forgets all groups and keeps the memory.
 func (t *Table) Reset() {
+	t.rows, t.patience = 0, 0
 	t.States.Reset()
 	if t.grouper != nil {
 		t.grouper.Reset()
