@@ -2,6 +2,7 @@ package ipcread
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/memory"
@@ -48,7 +49,32 @@ func OpenFile(m *Mapping) (f *File, err error) {
 	f = &File{mapping: m, layout: parseLayout(footer.table(1))}
 	f.dictionaries = f.parseBlocks(footer.vector(2, 24), dictionaryMessage, int64(end-size))
 	f.batches = f.parseBlocks(footer.vector(3, 24), batchMessage, int64(end-size))
+	f.checkListed(data[:end-size])
 	return f, nil
+}
+
+// checkListed refuses a footer that leaves out the message after the schema, or
+// after any that it lists. Such a file would seem whole, with fewer rows.
+func (f *File) checkListed(messages []byte) {
+	const schemaStart, prefix = 8, 8
+	headerAt := func(at int64) (size int64) {
+		if at+prefix > int64(len(messages)) || le.Uint32(messages[at:]) != continuation {
+			return 0
+		}
+		return int64(le.Uint32(messages[at+4:]))
+	}
+	listed, ends := map[int64]bool{}, []int64{}
+	if size := headerAt(schemaStart); size > 0 {
+		ends = append(ends, schemaStart+prefix+size)
+	}
+	for _, b := range slices.Concat(f.dictionaries, f.batches) {
+		listed[b.start], ends = true, append(ends, b.start+b.headerSize+b.bodySize)
+	}
+	for _, at := range ends {
+		if !listed[at] && headerAt(at) > 0 {
+			damaged("the footer leaves out the message at byte %d", at)
+		}
+	}
 }
 
 func (f *File) parseBlocks(entries []byte, kind, limit int64) []block {
