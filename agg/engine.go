@@ -126,6 +126,9 @@ func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*ex
 	if err != nil {
 		return nil, err
 	}
+	if p, err = dispatch.Place(p, run.backend.mode()); err != nil {
+		return nil, err
+	}
 	x := &execution{plan: p, schema: schema, partial: run.partial, env: driver.Env{Allocator: e.settings.allocator, Threads: e.threads(), Budget: e.budget}}
 	if x.router, err = dispatch.NewRouter(p, run.backend.mode()); err != nil {
 		return nil, err

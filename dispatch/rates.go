@@ -124,7 +124,7 @@ func weightOf(p *plan.Plan) float64 {
 		case state.KindProducts:
 			weight += 1.5
 		default:
-			weight += 0.5
+			weight += stateWeight(spec)
 		}
 	}
 	if len(p.Aggregation.Keys) == 0 {

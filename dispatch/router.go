@@ -46,6 +46,7 @@ type Router struct {
 	mode     Mode
 	hardware *hardware
 	stages   []stage
+	reduces  bool // the GPU is forced to reduce tensors within rows
 	streamer gpu.Streamer
 	failed   atomic.Bool
 
@@ -70,9 +71,8 @@ type stage struct {
 func NewRouter(p *plan.Plan, mode Mode) (*Router, error) {
 	r := &Router{mode: mode, hardware: host, decision: decision{reason: "no rows were aggregated"}}
 	for ; p != nil; p = p.Input {
-		if p.Aggregation != nil {
-			r.stages = append(r.stages, stage{p.Aggregation, weightOf(p), gpu.Accepts(p.Aggregation)})
-		}
+		r.addStage(p)
+		r.reduces = r.reduces || mode == ForceGPU && gpu.Reductions(p) != nil
 	}
 	switch mode {
 	case ForceCPU:
@@ -85,6 +85,18 @@ func NewRouter(p *plan.Plan, mode Mode) (*Router, error) {
 	return r, nil
 }
 
+// addStage comes before any of the plan's rows are routed.
+func (r *Router) addStage(p *plan.Plan) {
+	if p.Aggregation == nil {
+		return
+	}
+	s := stage{p.Aggregation, weightOf(p), gpu.Accepts(p.Aggregation)}
+	if s.declined == nil && r.mode == Auto && gpu.Folds(p.Aggregation) {
+		s.declined = errOnlyResident
+	}
+	r.stages = append(r.stages, s)
+}
+
 func (r *Router) requireGPU() error {
 	for _, s := range r.stages {
 		if s.declined != nil {
@@ -94,7 +106,7 @@ func (r *Router) requireGPU() error {
 	if _, err := device.Open(); err != nil {
 		return fault.Declined("%w", err)
 	}
-	if len(r.stages) > 0 {
+	if len(r.stages) > 0 || r.reduces {
 		r.decision = decision{route: streamed, reason: asked}
 	}
 	return nil

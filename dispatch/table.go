@@ -94,16 +94,22 @@ type tableRun struct {
 	plan   *plan.Plan
 	past   *history // guarded by the table's mutex
 	work   work
+
+	prepare func(*plan.Plan) (*gpu.Query, error)
+	tensors bool // its times say nothing of the rates for scalars
 }
 
 // Run implements driver.Runner. The environment's router is a *Router.
 func (t *Table) Run(ctx context.Context, env *driver.Env, p *plan.Plan) (driver.Output, error) {
 	router, snapshot := env.Router.(*Router), t.snapshot()
+	if calls := gpu.Reductions(p); calls != nil && snapshot.Rows() > 0 {
+		return t.runReductions(ctx, env, p, calls, snapshot)
+	}
 	if p.Aggregation == nil || snapshot.Rows() == 0 || gpu.Accepts(p.Aggregation) != nil {
 		return driver.Run(ctx, env, p, snapshot)
 	}
-	x := &tableRun{Table: t, router: router, env: env, plan: p}
-	x.begin(snapshot.Rows())
+	x := &tableRun{Table: t, router: router, env: env, plan: p, prepare: t.device.Prepare, tensors: gpu.Folds(p.Aggregation)}
+	x.begin(shapeOf(p), snapshot.Rows(), weightOf(p))
 	query, d := x.choose(ctx)
 	if d.route == resident {
 		start := time.Now()
@@ -127,8 +133,7 @@ func (t *Table) Run(ctx context.Context, env *driver.Env, p *plan.Plan) (driver.
 	return output, err
 }
 
-func (x *tableRun) begin(rows int64) {
-	shape := shapeOf(x.plan)
+func (x *tableRun) begin(shape string, rows int64, weight float64) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.past = x.histories[shape]; x.past == nil {
@@ -136,11 +141,11 @@ func (x *tableRun) begin(rows int64) {
 			clear(x.histories)
 		}
 		x.past = &history{groups: 1}
-		if x.histories[shape] = x.past; len(x.plan.Aggregation.Keys) > 0 {
+		if x.histories[shape] = x.past; x.plan.Aggregation != nil && len(x.plan.Aggregation.Keys) > 0 {
 			x.past.groups = min(guessedGroups, rows)
 		}
 	}
-	x.work = work{rows: rows, groups: x.past.groups, weight: weightOf(x.plan), threads: x.env.Threads}
+	x.work = work{rows: rows, groups: x.past.groups, weight: weight, threads: x.env.Threads}
 }
 
 // choose returns the decision, and the query if that is for resident columns.
@@ -160,7 +165,7 @@ func (x *tableRun) choose(ctx context.Context) (*gpu.Query, decision) {
 	if mode == ForceCPU || mode == Auto && d.route == onCPU && d.reason != notYetPaid {
 		return nil, d
 	}
-	query, err := x.device.Prepare(x.plan)
+	query, err := x.prepare(x.plan)
 	switch {
 	case err != nil:
 		return nil, x.fallBack(d, "the query cannot run on resident columns", err)
@@ -225,7 +230,9 @@ func (x *tableRun) end(on route, d decision, took time.Duration, typical bool) {
 	}
 	if x.work.groups = h.groups; typical {
 		h.record(hardware.current.Load(), on, x.work, took.Seconds())
-		hardware.observe(on, x.work, took.Seconds())
+		if !x.tensors {
+			hardware.observe(on, x.work, took.Seconds())
+		}
 	}
 }
 
@@ -254,7 +261,9 @@ func shapeOf(p *plan.Plan) string {
 		}
 		shape.WriteByte(',')
 	}
-	spell(p.Where)
+	if spell(p.Where); p.Aggregation == nil {
+		return shape.String()
+	}
 	for _, key := range p.Aggregation.Keys {
 		spell(key)
 	}

@@ -23,6 +23,7 @@ type input struct {
 	expr    expr.Expr
 	columns []int // the table's column for each of the expression's numbers
 	coded   bool
+	tensor  bool   // its elements are wanted, for package fold
 	name    string // the same for the same contents, in any query
 }
 
@@ -32,7 +33,7 @@ func newInput(e expr.Expr, columns []int, coded bool) *input {
 	if coded {
 		name += " coded"
 	}
-	return &input{e, columns, coded, name}
+	return &input{expr: e, columns: columns, coded: coded, name: name}
 }
 
 // stored reports whether the input is a column as the table holds it.
@@ -55,6 +56,9 @@ func (in *input) borrowed(schema *arrow.Schema) bool {
 func (in *input) width() int {
 	if in.coded {
 		return 4
+	}
+	if in.tensor {
+		return rowBytes(in.expr.Type())
 	}
 	return vec.KindOf(in.expr.Type()).Width()
 }

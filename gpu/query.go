@@ -26,6 +26,9 @@ type Query struct {
 	inputs  []*input
 	job     reduce.Job // without its segments
 	lookups []lookup
+
+	folds      []residentFold
+	reductions []*expr.Call
 }
 
 // Prepare lowers a plan that aggregates the table's own rows. It does not touch
@@ -48,6 +51,9 @@ func (t *Table) Prepare(p *plan.Plan) (_ *Query, err error) {
 	}
 	if p.Where != nil {
 		q.job.Filter, err = q.predicate(p.Where, true)
+	}
+	if err == nil {
+		err = q.prepareFolds()
 	}
 	return q, err
 }
@@ -122,14 +128,18 @@ func (q *Query) Run(ctx context.Context, threads, groups int) (result *Groups, e
 }
 
 func (q *Query) run(ctx context.Context, threads, groups int) (*Groups, error) {
-	job := q.job
-	l, err := q.table.load(ctx, threads, q.inputs, func(l *loading) error {
+	job, folds := q.job, q.folds
+	l, err := q.table.load(ctx, threads, q.inputs, func(l *loading) (err error) {
 		if rows := l.snapshot.Rows(); rows == 0 || rows > reduce.MaxRows {
 			return fault.Declined("a resident table has from 1 to %d rows", reduce.MaxRows)
 		}
 		job.Groups, job.Tuning = groups, reduce.DefaultTuning(&l.dev.Adapter)
 		for s := range l.spans {
 			job.Segments = append(job.Segments, l.segment(s))
+		}
+		if folds != nil { // whose filter needs the rows in the table's order
+			folds, err = q.groupFolds(ctx, l)
+			return err
 		}
 		if job.WantsClusters() {
 			return l.cluster(ctx, &job)
@@ -164,6 +174,13 @@ func (q *Query) run(ctx context.Context, threads, groups int) (*Groups, error) {
 	for _, k := range job.Keys {
 		g.dictionaries = append(g.dictionaries, l.dictionaries[k])
 	}
+	if g.folds = folds; folds != nil {
+		if err := g.fold(ctx, l, job); err != nil {
+			g.Close()
+			return nil, err
+		}
+		g.Warm = g.Warm && l.dev.Compilations() == compiled
+	}
 	return g, nil
 }
 
@@ -177,6 +194,7 @@ type Groups struct {
 
 	plan         *plan.Aggregation
 	state        *reduce.State
+	folds        []residentFold
 	dictionaries []*vec.Vector
 	decoders     []*decoder
 	account      budget.Account
@@ -190,7 +208,11 @@ func (g *Groups) Fill(worker, lo, hi int, set *state.Set) ([]*vec.Vector, error)
 		g.decoders[worker] = newDecoder(g.plan)
 	}
 	d, part := g.decoders[worker], g.state.Slice(lo, hi)
-	return d.keysOf(part, g.dictionaries), d.deposit(part, sequence[:hi-lo], set)
+	keys := d.keysOf(part, g.dictionaries)
+	if err := g.depositFolds(keys, set); err != nil {
+		return nil, err
+	}
+	return keys, d.deposit(part, sequence[:hi-lo], set)
 }
 
 // Close frees the groups.

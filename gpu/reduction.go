@@ -1,9 +1,6 @@
 package gpu
 
 import (
-	"math/bits"
-	"slices"
-
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/gpu/internal/reduce"
@@ -24,8 +21,14 @@ func Accepts(a *plan.Aggregation) error {
 // measuresOf lowers each state to the measure with its index, whose column is
 // an index into the aggregation's Args. One more measure counts the rows.
 func measuresOf(a *plan.Aggregation) ([]reduce.Measure, error) {
+	if _, err := foldedOf(a); err != nil {
+		return nil, err
+	}
 	measures := make([]reduce.Measure, len(a.States), len(a.States)+1)
 	for i, spec := range a.States {
+		if isFolded(spec) { // other kernels fill it
+			spec = state.Rows()
+		}
 		op, ok := opOf(spec)
 		if !ok {
 			return nil, fault.Declined("the GPU has no kernel for %s", a.Names[a.Owners[i]])
@@ -103,6 +106,9 @@ func (d *decoder) keysOf(groups *reduce.State, dictionaries []*vec.Vector) []*ve
 func (d *decoder) deposit(groups *reduce.State, ids []uint32, set *state.Set) error {
 	d.rows = groups.Counts(len(d.plan.States), d.rows)
 	for m, spec := range d.plan.States {
+		if isFolded(spec) {
+			continue
+		}
 		d.counts = groups.Counts(m, d.counts)
 		switch to := set.Accumulators[m]; spec.Kind {
 		case state.KindNulls:
@@ -136,7 +142,7 @@ func (d *decoder) addSums(groups *reduce.State, m int, ids []uint32, to *state.S
 	for _, t := range terms {
 		for i, id := range ids {
 			if d.counts[i] > 0 {
-				addTerm(to, id, t.Data[i*t.Stride:][:t.Words], t.Exponent)
+				reduce.AddWords(to, id, t.Data[i*t.Stride:][:t.Words], t.Exponent)
 			}
 		}
 	}
@@ -148,19 +154,4 @@ func (d *decoder) addSums(groups *reduce.State, m int, ids []uint32, to *state.S
 		}
 		to.AddSpecial(ids[i], special)
 	})
-}
-
-// addTerm adds a two's complement integer times 2^exponent.
-func addTerm(to *state.Summer, id uint32, words []uint32, exponent int) {
-	sign := uint64(int64(int32(words[len(words)-1])) >> 63)
-	var borrow uint64
-	for pair := range slices.Chunk(words, 2) {
-		magnitude := uint64(pair[0]) | sign<<32
-		if len(pair) == 2 {
-			magnitude = uint64(pair[0]) | uint64(pair[1])<<32
-		}
-		magnitude, borrow = bits.Sub64(magnitude^sign, sign, borrow)
-		to.Add(id, exact.Term{Magnitude: magnitude, Exp: exponent, Negative: sign != 0})
-		exponent += 64
-	}
 }

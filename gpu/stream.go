@@ -12,7 +12,6 @@ import (
 	"github.com/sumac/sumac/internal/backend"
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
-	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/tuning"
@@ -60,6 +59,9 @@ func (s *Streamer) Start(job *backend.Job) (backend.Worker, error) {
 		w.books, types = append(w.books, book), append(types, t)
 	}
 	w.chunk = vec.NewColumns(types)
+	if states, _ := foldedOf(job.Plan); states != nil { // measuresOf has checked them
+		return newFoldingWorker(w, states), nil
+	}
 	return w, nil
 }
 
@@ -165,7 +167,7 @@ func (w *worker) reduceRows(lo, hi int, dictionaries []*vec.Vector) error {
 		}
 		return w.reduceRows(middle, hi, dictionaries)
 	case w.streamer.Rescue == nil:
-		return fault.Declined("the GPU cannot run the query: %w", err)
+		return declined(err)
 	}
 	if w.rescuer, err = w.streamer.Rescue(err).Start(w.job); err != nil {
 		return err

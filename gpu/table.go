@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/sumac/sumac/gpu/internal/fold"
 	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
@@ -54,6 +55,8 @@ func (t *Table) Pin(ctx context.Context, threads int, schema *arrow.Schema, colu
 		typ := vec.ValueType(schema.Field(i).Type)
 		if kind := vec.KindOf(typ); kind.Scalar() {
 			inputs = append(inputs, newInput(expr.NewColumn(0, schema.Field(i).Name, typ), []int{i}, kind == vec.Bytes))
+		} else if element, _ := elementsOf(typ); fold.Takes(vec.KindOf(element)) {
+			inputs = append(inputs, newTensorInput(expr.NewColumn(0, schema.Field(i).Name, typ), []int{i}))
 		}
 	}
 	l, err := t.load(ctx, threads, inputs, func(l *loading) error {
@@ -186,6 +189,9 @@ func (l *loading) add(ctx context.Context, in *input) (err error) {
 	}
 	for s, rows := range l.spans {
 		column, err := l.get(t.keyOf(in, rows, book), func(alloc reduce.Allocator) (resource, error) {
+			if in.tensor {
+				return l.uploadTensors(ctx, in, rows, alloc)
+			}
 			return l.upload(ctx, in, rows, book, alloc)
 		})
 		if err != nil {
@@ -233,7 +239,9 @@ func (l *loading) upload(ctx context.Context, in *input, rows span, book *entry,
 func (l *loading) segment(s int) reduce.Segment {
 	segment := reduce.Segment{Rows: int(l.spans[s].hi - l.spans[s].lo)}
 	for _, e := range l.columns[s] {
-		segment.Columns = append(segment.Columns, e.resource.(*reduce.Column))
+		if column, ok := e.resource.(*reduce.Column); ok { // tensors come last
+			segment.Columns = append(segment.Columns, column)
+		}
 	}
 	return segment
 }

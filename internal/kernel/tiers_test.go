@@ -182,6 +182,25 @@ var calls = map[string]call{
 		Confirm(plant(y, n, y.below(9)), plant(y, 9*width, word), plantColumns(y, width, n, word))
 		return nil
 	},
+	"SpanFloat32": func(y *yard, n int) any { return SpanFloat32(plant(y, n, y.nearFloat32(n))) },
+	"SpanFloat64": func(y *yard, n int) any { return SpanFloat64(plant(y, n, y.nearFloat64(n))) },
+	"SumFloat32":  compareSumFloat32,
+	"SumFloat64":  compareSumFloat64,
+	"AddFloat32": func(y *yard, n int) any {
+		lanes := plant(y, n, y.float64)
+		AddFloat32(lanes, plant(y, n, y.nearFloat32(n)))
+		return oneNaN(lanes)
+	},
+	"AddFloat64": func(y *yard, n int) any {
+		lanes := plantColumns(y, 2, n, y.nearFloat64(n))
+		AddFloat64(lanes[0], lanes[1], plant(y, n, y.nearFloat64(n)))
+		return oneNaN(lanes...)
+	},
+	"AddInt32": func(y *yard, n int) any { AddInt32(plant(y, n, y.int64), plant(y, n, y.int32)); return nil },
+	"Least32":  func(y *yard, n int) any { return y.order().Least32(plant(y, n, y.int32)) },
+	"Least64":  func(y *yard, n int) any { return y.order().Least64(plant(y, n, y.int64)) },
+	"Lower32":  func(y *yard, n int) any { y.order().Lower32(plant(y, n, y.int32), plant(y, n, y.int32)); return nil },
+	"Lower64":  func(y *yard, n int) any { y.order().Lower64(plant(y, n, y.int64), plant(y, n, y.int64)); return nil },
 	"SignBits": func(y *yard, n int) any {
 		SignBits(plant[uint64](y, (n+63)/64, nil), plant(y, n, y.Uint32))
 		return nil

@@ -11,6 +11,9 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
+// KindProduct is the kind of a Multiplier.
+const KindProduct = "product"
+
 // StoredProduct is the Arrow form of a Product: null if it has no value, else
 // magnitude * 2^exponent with a sign.
 //
@@ -35,7 +38,7 @@ func Product(x Arg) Spec {
 	if isDecimal {
 		divisor = math.Pow10(int(decimal.Scale))
 	}
-	return Spec{Kind: "product", Args: []Arg{x}, Stored: StoredProduct, GroupBytes: 24, New: func(set *Set) Accumulator {
+	return Spec{Kind: KindProduct, Args: []Arg{x}, Stored: StoredProduct, GroupBytes: 24, New: func(set *Set) Accumulator {
 		return &Multiplier{set: set, arg: x.Index, float: isFloat(x) || isDecimal, divisor: divisor}
 	}}
 }

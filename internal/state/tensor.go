@@ -74,6 +74,9 @@ func (t *Tensors) Grow(groups int) {
 	}
 }
 
+// Offsets returns the cell, within its group, of each element of a stored row.
+func (t *Tensors) Offsets() []uint32 { return t.offsets() }
+
 func (t *Tensors) padOf(group uint32) pad {
 	return pad{t.lanes[int(group)*t.padBytes:][:t.padBytes], &t.loads[group]}
 }

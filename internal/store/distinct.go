@@ -22,12 +22,16 @@ func (s *Store) VisitDistinct(ctx context.Context, threads, groups int, fill Fil
 			t.close()
 		}
 	}()
-	return parallel.Each(ctx, threads, (groups+state.BlockRows-1)/state.BlockRows, func(worker, i int) (err error) {
+	step := state.BlockRows
+	for _, spec := range s.States { // a few tensors are work enough
+		step = min(step, smallTableBytes/max(spec.GroupBytes, 1)+1)
+	}
+	return parallel.Each(ctx, threads, (groups+step-1)/step, func(worker, i int) (err error) {
 		if tables[worker] == nil {
 			tables[worker] = &Table{States: state.NewSet(s.States, s.Budget), types: s.Keys}
 		}
-		t, lo := tables[worker], i*state.BlockRows
-		hi := min(lo+state.BlockRows, groups)
+		t, lo := tables[worker], i*step
+		hi := min(lo+step, groups)
 		t.Reset()
 		if err := t.States.Grow(hi - lo); err != nil {
 			return err

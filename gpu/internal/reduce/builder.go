@@ -13,12 +13,14 @@ import (
 //go:embed *.wgsl
 var files embed.FS
 
-var kernels = device.NewKernels(files, template.FuncMap{
+var kernels = device.NewKernels(files, helpers)
+
+var helpers = template.FuncMap{
 	"add":  func(a, b int) int { return a + b },
 	"sub":  func(a, b int) int { return a - b },
 	"mul":  func(a, b int) int { return a * b },
 	"list": func(items ...any) []any { return items },
-})
+}
 
 const (
 	// runThreads is the size of a workgroup, unless it keeps a large table.

@@ -3,7 +3,6 @@ package reduce
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/sumac/sumac/internal/device"
 )
@@ -86,17 +85,11 @@ func (x *execution) pass(ctx context.Context, cells []*cell, table bool) error {
 		}
 		return x.pass(ctx, cells[len(cells)/2:], table)
 	}
-	others := []*device.Buffer{x.state}
-	if b.shape.Lookups {
-		lookups, err := x.alloc(len(b.lookups))
-		if err == nil {
-			err = x.dev.Write(ctx, lookups, b.lookups)
-		}
-		if err != nil {
-			return err
-		}
-		others = slices.Insert(others, 0, lookups)
+	others, err := x.lookupsOf(ctx, b)
+	if err != nil {
+		return err
 	}
+	others = append(others, x.state)
 	for i := range x.job.Segments {
 		if err := b.dispatch(x.dev, x.commands, "accumulate.wgsl", &x.job.Segments[i], others...); err != nil {
 			return err
@@ -111,6 +104,18 @@ func (x *execution) pass(ctx context.Context, cells []*cell, table bool) error {
 	fold := x.newBuilder()
 	fold.addCells(cells)
 	return fold.launch(x.dev, x.commands, "fold.wgsl", x.keys.slots*(x.replicas()-1), x.state)
+}
+
+// lookupsOf uploads a pass's lookup buffer, if it has one.
+func (x *execution) lookupsOf(ctx context.Context, b *builder) ([]*device.Buffer, error) {
+	if !b.shape.Lookups {
+		return nil, nil
+	}
+	lookups, err := x.alloc(len(b.lookups))
+	if err == nil {
+		err = x.dev.Write(ctx, lookups, b.lookups)
+	}
+	return []*device.Buffer{lookups}, err
 }
 
 // pace makes a slow adapter finish each segment before it is given the next,

@@ -1,0 +1,39 @@
+package reduce
+
+import (
+	"context"
+
+	"github.com/sumac/sumac/internal/device"
+)
+
+// Mark tests a job's filter for kernels elsewhere. It passes use a bitmap of the
+// kept rows of each segment, which lasts until use returns.
+func Mark(ctx context.Context, dev *device.Device, job Job, use func(kept []*device.Buffer) error) error {
+	job.Keys, job.Measures = nil, nil
+	return attempt(dev, &job, func(x *execution) error {
+		b := x.newBuilder()
+		b.shape.Filter = b.condition(job.Filter)
+		if b.shape.Lookups = len(b.lookups) > 0; !b.fits(dev.Limits, 2) {
+			return ErrTooWide
+		}
+		lookups, err := x.lookupsOf(ctx, b)
+		if err != nil {
+			return err
+		}
+		unused, err := x.alloc(1)
+		kept := make([]*device.Buffer, len(job.Segments))
+		for i := 0; i < len(kept) && err == nil; i++ {
+			if kept[i], err = x.alloc(ceilDiv(job.Segments[i].Rows, 32)); err == nil {
+				x.commands.Clear(kept[i])
+				err = b.dispatch(dev, x.commands, "mark.wgsl", &job.Segments[i], append(lookups, kept[i], unused)...)
+			}
+		}
+		if err == nil {
+			err = x.commands.Submit()
+		}
+		if err != nil {
+			return err
+		}
+		return use(kept)
+	})
+}
