@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -191,11 +192,23 @@ func parseBool(s []byte) (uint8, bool) {
 }
 
 func parseFloat[T float32 | float64](s []byte) (T, bool) {
-	if len(s) == 0 || bytes.ContainsAny(s, "xX") { // Go would take hexadecimal
+	if !looksLikeFloat(s) {
 		return 0, false
 	}
 	value, err := strconv.ParseFloat(view(s), 8*int(unsafe.Sizeof(T(0))))
 	return T(value), err == nil
+}
+
+// looksLikeFloat keeps hexadecimal from strconv, and most text that would cost it
+// an allocated error.
+func looksLikeFloat(s []byte) bool {
+	for _, c := range s {
+		if c-'0' > 9 && c != '.' && c != '-' && c != '+' && c|0x20 != 'e' {
+			word := strings.TrimLeft(view(s), "+-")
+			return strings.EqualFold(word, "nan") || strings.EqualFold(word, "inf") || strings.EqualFold(word, "infinity")
+		}
+	}
+	return len(s) > 0
 }
 
 // parseBinary undoes AppendEscaped. Sixteen bytes may be written as a UUID.
