@@ -83,7 +83,7 @@ func TestHivePartitions(t *testing.T) {
 		"t/day=2024-02-01/month=02/k=__HIVE_DEFAULT_PARTITION__/0.csv": "v\n2\n",
 		"t/day=2024-02-02/month=02/k=007/0.csv":                        "v\n4\n\"unreadable\n",
 	})
-	data := open(t, "t")
+	data := dataset(t, "t")
 	expect(t, `v:int64 day:date32 month:int64 k:string | 1 "2024-01-31" 1 "a/b" | 2 "2024-02-01" 2 null`)(
 		query(t, data, "SELECT * FROM t WHERE day < DATE '2024-02-02'"))
 	for where, want := range map[string]string{"month = 1": "1", "k IS NULL": "2", "k IN ('a/b', 'z')": "1", "month > 2": "null"} {
@@ -116,21 +116,21 @@ func TestEveryFormatGivesOneAnswerInParallel(t *testing.T) {
 	for _, name := range []string{"t.csv", "t.tsv.zst", "t.jsonl", "t.arrow", "t.arrows", "t.arrows.gz", "t.parquet", "t.parquet.gz"} {
 		must(0, WriteFile(t.Context(), name, counting(rows, 7000)))
 		small := WithText(TextOptions{SampleBytes: 1000})
-		data := open(t, name, small)
+		data := dataset(t, name, small)
 		expect(t, once)(query(t, data, text))
 		if done, total := data.Progress(); !strings.HasSuffix(name, ".parquet.gz") && (done > total || done < total-100) {
 			t.Errorf("%s: %d of %d bytes are counted", name, done, total)
 		}
-		expect(t, twice)(query(t, open(t, name+" "+name, small), text, agg.WithMemoryLimit(16<<20)))
+		expect(t, twice)(query(t, dataset(t, name+" "+name, small), text, agg.WithMemoryLimit(16<<20)))
 		expect(t, "v:int64 | 0")(query(t, data, "SELECT v FROM t LIMIT 1"))
-		piped := open(t, "-", small, WithStdin(strings.NewReader(string(must(os.ReadFile(name))))))
+		piped := dataset(t, "-", small, WithStdin(strings.NewReader(string(must(os.ReadFile(name))))))
 		expect(t, once)(query(t, piped, text))
 	}
 }
 
 func TestTheMemoryLimitBoundsOpenSplits(t *testing.T) {
 	inFolder(t, map[string]string{"t": encoded(t, Parquet, counting(10, 10))})
-	data := open(t, strings.Repeat("t ", 40))
+	data := dataset(t, strings.Repeat("t ", 40))
 	for limit, want := range map[int64]int{0: 40, 1 << 30: 40, 34 << 20: 4, 1 << 20: 1} {
 		s := must(data.Source().Open(t.Context(), source.Request{Columns: []int{1}, Threads: 32, MemoryLimit: limit}))
 		if s.Splits() != want {
@@ -148,7 +148,7 @@ func TestASilentPipeDoesNotOutlastTheContext(t *testing.T) {
 		_, _ = io.WriteString(writer, "n\n"+strings.Repeat("1\n", 1000))
 		cancel()
 	}()
-	data := open(t, "-", WithStdin(pipe), WithText(TextOptions{SampleBytes: 100}))
+	data := dataset(t, "-", WithStdin(pipe), WithText(TextOptions{SampleBytes: 100}))
 	if _, err := must(agg.New()).Run(ctx, agg.GroupBy().Aggregate(agg.Sum("n")), data); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
@@ -156,7 +156,7 @@ func TestASilentPipeDoesNotOutlastTheContext(t *testing.T) {
 
 func TestAReplacedFileIsAnError(t *testing.T) {
 	inFolder(t, map[string]string{"t.parquet": encoded(t, Parquet, counting(3, 3))})
-	data := open(t, "t.parquet")
+	data := dataset(t, "t.parquet")
 	must(0, WriteFile(t.Context(), "t.parquet", counting(5, 5)))
 	expect(t, "error: t.parquet…replaced")(query(t, data, "SELECT sum(v) FROM t"))
 }

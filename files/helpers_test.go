@@ -108,7 +108,7 @@ func query(t testing.TB, data *Dataset, text string, options ...agg.Option) (str
 	return spell(result)
 }
 
-func open(t testing.TB, paths string, options ...Option) *Dataset {
+func dataset(t testing.TB, paths string, options ...Option) *Dataset {
 	data := must(Open(strings.Fields(paths), options...))
 	t.Cleanup(data.Release)
 	return data

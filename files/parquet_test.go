@@ -26,7 +26,7 @@ func TestParquetFromPyarrow(t *testing.T) {
 		t.Run(name, func(t *testing.T) { expect(t, want)(read(t, "testdata/"+name+".parquet")) })
 	}
 	for _, format := range []Format{Parquet, Arrow, ArrowStream} {
-		expect(t, want)(readText(t, encoded(t, format, open(t, "testdata/expected.arrow"))))
+		expect(t, want)(readText(t, encoded(t, format, dataset(t, "testdata/expected.arrow"))))
 	}
 	expect(t, `t:timestamp[ns] | "1969-12-31T23:59:59.999999999" | null | "2024-01-31T10:15:00.123456789"`)(read(t, "testdata/int96.parquet"))
 	expect(t, `p:decimal(3, 1) | -1.5 | null`)(read(t, "testdata/decimal32.arrows"))
@@ -58,7 +58,7 @@ func TestStatisticsSkipOnlyWhatCannotMatch(t *testing.T) {
 		"i", int64Type, "[10, 20]", "s", textType, `["b", null]`, "f", floatType, "[0, 2]", "u", arrow.PrimitiveTypes.Uint32, "[1, 4000000000]",
 		"none", int64Type, "[null, null]",
 	))})
-	data := open(t, "t")
+	data := dataset(t, "t")
 	for _, c := range []struct {
 		column  int
 		op      source.Comparison

@@ -164,12 +164,12 @@ func TestLateChangesAreReportedWithTheirPlace(t *testing.T) {
 	})
 	const sum = "SELECT sum(n) AS s FROM t"
 	for name, place := range map[string]string{"a.csv": "line 120002", "a.csv.gz": "line 120002", "a.jsonl": "line 60001"} {
-		expect(t, fmt.Sprintf(`error: %s: %s…"n"…"2.5"…--type n=float64`, name, place))(query(t, open(t, name, small), sum))
-		expect(t, "s:float64 | 60002.5")(query(t, open(t, name, small, WithType("n", arrow.PrimitiveTypes.Float64)), sum))
-		expect(t, "n:int64 | 60001")(query(t, open(t, name, small), "SELECT count(*) AS n FROM t"))
+		expect(t, fmt.Sprintf(`error: %s: %s…"n"…"2.5"…--type n=float64`, name, place))(query(t, dataset(t, name, small), sum))
+		expect(t, "s:float64 | 60002.5")(query(t, dataset(t, name, small, WithType("n", arrow.PrimitiveTypes.Float64)), sum))
+		expect(t, "n:int64 | 60001")(query(t, dataset(t, name, small), "SELECT count(*) AS n FROM t"))
 	}
-	expect(t, `error: "007"…--type n=string`)(query(t, open(t, "zeros.csv", small), sum))
-	expect(t, "s:int64 | 1")(query(t, open(t, "a.jsonl", small, WithType("late", arrow.PrimitiveTypes.Int64)), "SELECT sum(late) AS s FROM t"))
+	expect(t, `error: "007"…--type n=string`)(query(t, dataset(t, "zeros.csv", small), sum))
+	expect(t, "s:int64 | 1")(query(t, dataset(t, "a.jsonl", small, WithType("late", arrow.PrimitiveTypes.Int64)), "SELECT sum(late) AS s FROM t"))
 }
 
 func TestWarnings(t *testing.T) {
