@@ -201,6 +201,18 @@ var calls = map[string]call{
 	"Least64":  func(y *yard, n int) any { return y.order().Least64(plant(y, n, y.int64)) },
 	"Lower32":  func(y *yard, n int) any { y.order().Lower32(plant(y, n, y.int32), plant(y, n, y.int32)); return nil },
 	"Lower64":  func(y *yard, n int) any { y.order().Lower64(plant(y, n, y.int64), plant(y, n, y.int64)); return nil },
+	"ClassifyText": func(y *yard, n int) any {
+		text := plant(y, n%40*TextBlockBytes, func() byte { return "a;\n\"\xbb"[y.IntN(5)] })
+		ClassifyText(plant[TextBlock](y, n%40, nil), text, ';')
+		return nil
+	},
+	"SeparatorPositions": func(y *yard, n int) any {
+		blocks := plant(y, n%20, func() TextBlock { return TextBlock{Separators: uint64(y.int64())} })
+		dst := plant[int32](y, (len(blocks)+1)*TextBlockBytes, nil)
+		count := SeparatorPositions(dst, blocks, n)
+		clear(dst[count:]) // they are arbitrary
+		return count
+	},
 	"SignBits": func(y *yard, n int) any {
 		SignBits(plant[uint64](y, (n+63)/64, nil), plant(y, n, y.Uint32))
 		return nil
