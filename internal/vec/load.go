@@ -2,6 +2,7 @@ package vec
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -16,7 +17,8 @@ type Loader struct {
 	Dictionaries *Dictionaries
 
 	out       Vector
-	arrowType arrow.DataType // the array type that out's Type and Kind stand for
+	arrowType arrow.DataType  // the array type that out's Type and Kind stand for
+	checked   arrow.ArrayData // the last to pass checkParts
 	bitmap    Bitmap
 	bits      Bitmap
 	data      []byte
@@ -34,7 +36,7 @@ func (l *Loader) Load(data arrow.ArrayData, lo, hi int) (*Vector, error) {
 		l.arrowType = t
 		l.out = Vector{Type: ValueType(t), Kind: KindOf(t)}
 	}
-	if lo < 0 || hi < lo || hi > data.Len() || data.Offset() < 0 {
+	if lo < 0 || hi < lo || hi > data.Len() || data.Offset() < 0 || data.Offset() > math.MaxInt-hi {
 		return nil, fault.Input("an array of %d rows is asked for rows %d to %d", data.Len(), lo, hi)
 	}
 	if lo == hi && l.out.Kind != Unsupported {
@@ -42,6 +44,12 @@ func (l *Loader) Load(data arrow.ArrayData, lo, hi int) (*Vector, error) {
 	}
 	l.out.Len = hi - lo
 	lo, hi = lo+data.Offset(), hi+data.Offset()
+	if data != l.checked {
+		if err := checkParts(data); err != nil {
+			return nil, err
+		}
+		l.checked = data
+	}
 	layout := Storage(l.arrowType)
 	if layout.ID() == arrow.RUN_END_ENCODED {
 		return l.loadRuns(data, lo, hi)
@@ -66,6 +74,7 @@ func (l *Loader) Share(d *Dictionaries) {
 // Close releases the dictionary that the loader holds on to. The loader can
 // be used again afterwards.
 func (l *Loader) Close() {
+	l.checked = nil
 	l.dict.release()
 	for _, child := range l.children {
 		child.Close()
