@@ -1,0 +1,34 @@
+package cpu
+
+import (
+	"math"
+	"testing"
+)
+
+func TestShuffles(t *testing.T) {
+	const unknown = -1
+	for name, c := range map[string]struct {
+		growth
+		want bool
+	}{
+		"every key is new":              {growth{rows: 1 << 15, groups: 1 << 15, total: unknown, threads: 1}, true},
+		"sorted keys repeat in cache":   {growth{rows: 1 << 25, groups: 1 << 21, total: 1 << 30, threads: 16}, false},
+		"100,000 keys, many rows each":  {growth{rows: 40_000, groups: 33_000, total: 1e8, threads: 2}, false},
+		"100,000 keys, few rows each":   {growth{rows: 40_000, groups: 33_000, total: 2e5, threads: 2}, true},
+		"100,000 keys, nobody to merge": {growth{rows: 40_000, groups: 33_000, total: 2e5, threads: 1}, false},
+	} {
+		if got := shuffles(c.growth); got != c.want {
+			t.Errorf("%s: shuffles is %v", name, got)
+		}
+	}
+}
+
+func TestEstimateDistinct(t *testing.T) {
+	const rows = 50_000
+	for _, distinct := range []float64{2e4, 1e5, 1e6, 1e8} {
+		groups := distinct * (1 - math.Pow(1-1/distinct, rows))
+		if got := estimateDistinct(rows, groups); math.Abs(got/distinct-1) > 0.03 {
+			t.Errorf("%.0f groups suggest %.0f keys, want %.0f", groups, got, distinct)
+		}
+	}
+}
