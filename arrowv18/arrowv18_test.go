@@ -29,7 +29,7 @@ func ExampleRun() {
 	}
 	defer batch.Release()
 
-	q := agg.GroupBy("carrier").Aggregate(agg.Sum("distance").As("miles")).Limit(10)
+	q := agg.GroupBy("carrier").Aggregate(agg.Sum("distance").As("miles")).Sorted()
 	result, err := arrowv18.Run(context.Background(), q, batch)
 	if err != nil {
 		panic(err)
@@ -127,7 +127,7 @@ func TestReadersReleaseEverything(t *testing.T) {
 	reader := must(array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch, batch}))
 	input := must(arrowv18.ReaderToV17(reader))
 	reader.Release()
-	result := must(engine.Run(context.Background(), agg.GroupBy("k").Aggregate(agg.CountAll()).Limit(5), input))
+	result := must(engine.Run(context.Background(), agg.GroupBy("k").Aggregate(agg.CountAll()).Sorted(), input))
 	input.Release()
 	output := must(arrowv18.ReaderFromV17(result))
 	result.Release()

@@ -29,7 +29,7 @@ func TestWorksBesideV18FlightAndParquet(t *testing.T) {
 	}
 	opened := must(pqarrow.NewFileReader(must(file.NewParquetReader(bytes.NewReader(parquet.Bytes()))), pqarrow.ArrowReadProperties{BatchSize: 2}, mem))
 	input := must(arrowv18.ReaderToV17(must(opened.GetRecordReader(ctx, nil, nil))))
-	result := must(must(agg.New()).Run(ctx, agg.GroupBy("k").Aggregate(agg.CountAll().As("n")).Limit(5), input))
+	result := must(must(agg.New()).Run(ctx, agg.GroupBy("k").Aggregate(agg.CountAll().As("n")).Sorted(), input))
 	output := must(arrowv18.ReaderFromV17(result))
 	if !output.Next() || fmt.Sprint(output.RecordBatch().Columns()) != `[["a" "b"] [2 1]]` {
 		t.Fatalf("got %v, %v", output.RecordBatch(), output.Err())
