@@ -144,6 +144,7 @@ var codesOfErrors = []struct {
 	{context.DeadlineExceeded, codes.DeadlineExceeded},
 	{agg.ErrMemory, codes.ResourceExhausted},
 	{syscall.ENOSPC, codes.ResourceExhausted},
+	{syscall.EFBIG, codes.ResourceExhausted},
 	{syscall.EDQUOT, codes.ResourceExhausted},
 	{agg.ErrDeclined, codes.FailedPrecondition},
 	{disk.ErrReadOnly, codes.FailedPrecondition},

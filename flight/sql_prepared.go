@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
 	"github.com/apache/arrow/go/v17/arrow/scalar"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sumac/sumac/flight/internal/catalog"
@@ -32,7 +35,7 @@ func unpackAs[M proto.Message](body []byte) (M, error) {
 	return wanted, err
 }
 
-func (s *Service) prepare(_ context.Context, body []byte) ([]byte, error) {
+func (s *Service) prepare(ctx context.Context, body []byte) ([]byte, error) {
 	m, err := unpackAs[*pb.ActionCreatePreparedStatementRequest](body)
 	if err != nil {
 		return nil, err
@@ -46,7 +49,7 @@ func (s *Service) prepare(_ context.Context, body []byte) ([]byte, error) {
 		return nil, err
 	}
 	result := new(pb.ActionCreatePreparedStatementResult)
-	if parameters := parameterSchema(types); parameters != nil {
+	if parameters := parameterSchema(types); !hindersClient(ctx, types, parameters) {
 		result.ParameterSchema = serialized(parameters)
 	}
 	if len(types) == 0 || !c.givesState() { // a state carries its query, values included
@@ -68,29 +71,35 @@ func (s *Service) parameterTypes(c *command) (types []arrow.DataType, err error)
 	return types, err
 }
 
-// parameterSchema gives each parameter the widest type of its kind. Go's driver
-// can fill in only these types, and makes a schema from the values if it is given
-// none; so where a parameter calls for another type, or for none, this is nil.
+// parameterSchema gives each parameter the widest type of its kind, so that the
+// client can send any value that compares; text stands in where nothing is known.
 func parameterSchema(types []arrow.DataType) *arrow.Schema {
 	fields := make([]arrow.Field, len(types))
 	for i, t := range types {
-		if t == nil {
-			return nil
-		}
-		switch id := t.ID(); {
-		case id == arrow.BOOL:
-		case arrow.IsInteger(id) && id != arrow.UINT64:
-			t = arrow.PrimitiveTypes.Int64
-		case arrow.IsFloating(id):
-			t = arrow.PrimitiveTypes.Float64
-		case id == arrow.STRING || id == arrow.LARGE_STRING || id == arrow.STRING_VIEW:
+		switch {
+		case t == nil || t.ID() == arrow.LARGE_STRING || t.ID() == arrow.STRING_VIEW:
 			t = arrow.BinaryTypes.String
-		default:
-			return nil
+		case arrow.IsInteger(t.ID()) && t.ID() != arrow.UINT64:
+			t = arrow.PrimitiveTypes.Int64
+		case arrow.IsFloating(t.ID()):
+			t = arrow.PrimitiveTypes.Float64
 		}
 		fields[i] = arrow.Field{Name: "$" + strconv.Itoa(i+1), Type: t, Nullable: true}
 	}
 	return arrow.NewSchema(fields, nil)
+}
+
+// hindersClient reports whether the caller is better off without the parameters'
+// schema, which is optional. Go's database/sql driver converts nothing: it cannot
+// give 2 for a float, or any value for a date or a decimal. With no schema it
+// sends each value as the type it has. Other drivers need the schema.
+func hindersClient(ctx context.Context, types []arrow.DataType, parameters *arrow.Schema) bool {
+	if agent := metadata.ValueFromIncomingContext(ctx, "user-agent"); len(agent) == 0 || !strings.HasPrefix(agent[0], "grpc-go/") {
+		return false
+	}
+	return slices.Contains(types, nil) || slices.ContainsFunc(parameters.Fields(), func(f arrow.Field) bool {
+		return f.Type.ID() != arrow.INT64 && f.Type.ID() != arrow.STRING && f.Type.ID() != arrow.BOOL
+	})
 }
 
 func (s *Service) closePrepared(_ context.Context, body []byte) ([]byte, error) {

@@ -9,7 +9,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/flight/flightsql"
 	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
 	"github.com/apache/arrow/go/v17/arrow/memory"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sumac/sumac/internal/ipcread"
@@ -82,6 +84,19 @@ func TestPreparedStatements(t *testing.T) {
 	r.ok(statement.Close(t.Context()))
 	_, err = r.raw.GetFlightInfo(t.Context(), packed(&pb.CommandPreparedStatementQuery{PreparedStatementHandle: statement.Handle()}))
 	r.refused(err, codes.NotFound, "prepare it again")
+}
+
+func TestParameterTypesAreToldToDriversThatNeedThem(t *testing.T) {
+	r := start(t)
+	r.put("t", record([]arrow.Field{field("x", arrow.PrimitiveTypes.Float32), field("day", arrow.FixedWidthTypes.Date32)}, `[]`, `[]`))
+	const query = "SELECT ? FROM t WHERE x > ? AND day = ?"
+	if told := must(r.sql().Prepare(t.Context(), query)).ParameterSchema(); told != nil {
+		t.Errorf("Go's driver is told %s", told)
+	}
+	other := must(flightsql.NewClient(r.conn.Target(), nil, nil, grpc.WithUserAgent("driver"), grpc.WithTransportCredentials(insecure.NewCredentials())))
+	want := arrow.NewSchema([]arrow.Field{field("$1", stringType), field("$2", float64Type), field("$3", arrow.FixedWidthTypes.Date32)}, nil)
+	r.same(must(other.Prepare(t.Context(), query)).ParameterSchema().String(), want.String())
+	r.ok(other.Close())
 }
 
 func TestLeakedStatementsAreBounded(t *testing.T) {

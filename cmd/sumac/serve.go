@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -53,7 +54,7 @@ SIGTERM and Ctrl-C let the calls in progress finish.`,
 	flags.StringVar(&f.cert, "tls-cert", "", "a PEM `file` with the server's certificate chain")
 	flags.StringVar(&f.certKey, "tls-key", "", "a PEM `file` with the certificate's private key")
 	flags.StringVar(&f.metrics, "metrics", "", "an `address` on which to serve Prometheus metrics at /metrics")
-	flags.Var(&f.maxMessage, "max-message", "the largest batch that a client may send")
+	flags.Var(&f.maxMessage, "max-message", "the largest batch that a client may send; by default no more than the memory limit")
 	flags.IntVar(&f.limits.Concurrent, "max-concurrent", 128, "the most queries and uploads in progress")
 	flags.DurationVar(&f.limits.QueryTime, "query-timeout", 10*time.Minute, "the longest that a query may take")
 	flags.DurationVar(&f.limits.DrainTime, "drain-timeout", 25*time.Second, "how long calls may take to finish after SIGTERM")
@@ -118,10 +119,16 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 // serviceOptions also reports whether an address other than loopback is allowed.
 func (f *serveFlags) serviceOptions(cmd *cobra.Command, log *slog.Logger) (_ []flight.Option, guarded bool, _ error) {
-	limits := f.limits
-	limits.MessageBytes, limits.FileCacheBytes = int64(f.maxMessage), f.engine.limit(cmd)/4
+	limits, memory := f.limits, f.engine.limit(cmd)
+	limits.MessageBytes, limits.FileCacheBytes = int64(f.maxMessage), memory/4
+	if memory > 0 && !cmd.Flags().Changed("max-message") { // gRPC holds a message whole before it can be refused
+		limits.MessageBytes = min(limits.MessageBytes, memory)
+	}
 	if limits.MessageBytes == 0 || limits.Concurrent <= 0 || limits.QueryTime <= 0 || limits.DrainTime <= 0 {
 		return nil, false, usagef("--max-message, --max-concurrent, --query-timeout and --drain-timeout must be above zero")
+	}
+	if limits.MessageBytes > math.MaxInt32 {
+		return nil, false, usagef("--max-message must be under 2GiB")
 	}
 	options := []flight.Option{flight.WithDataDir(f.data), flight.WithLimits(limits), flight.WithLogger(log)}
 	token := os.Getenv(tokenVariable)
@@ -134,7 +141,10 @@ func (f *serveFlags) serviceOptions(cmd *cobra.Command, log *slog.Logger) (_ []f
 	} else if token == "" {
 		return options, f.insecure, nil
 	}
-	return append(options, flight.WithToken(strings.TrimSpace(token))), true, nil
+	if token = strings.TrimSpace(token); token == "" {
+		return nil, false, errors.New("the token is empty")
+	}
+	return append(options, flight.WithToken(token)), true, nil
 }
 
 // allowedAddress resolves an address once, so that what is checked is what is bound.

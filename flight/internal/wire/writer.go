@@ -65,9 +65,8 @@ func (w *Writer) Write(record arrow.Record) error {
 
 func (w *Writer) write(record arrow.Record, found features) error {
 	rows := record.NumRows()
-	// A slice of views refers to all their bytes, so only a copy is smaller, and
-	// a copy would lose the encodings.
-	w.payloads.divisible = rows > 1 && (!found.views || !found.encoded)
+	// A slice of views refers to all their bytes, so only a copy is smaller.
+	w.payloads.divisible = rows > 1 && (!found.views || !found.uncopyable)
 	err := w.encoder.Write(record)
 	size, ok := errors.AsType[tooLarge](err)
 	if !ok {
@@ -108,8 +107,9 @@ func (w *Writer) Abandon() {
 
 // features are what a record holds, at any depth, that needs care.
 type features struct {
-	dictionaries   []arrow.ArrayData
-	views, encoded bool
+	dictionaries []arrow.ArrayData
+	views        bool
+	uncopyable   bool // a copy through vectors would change a type, or fail
 }
 
 func (f *features) add(data arrow.ArrayData) {
@@ -117,9 +117,9 @@ func (f *features) add(data arrow.ArrayData) {
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		f.views = true
 	case arrow.DICTIONARY:
-		f.dictionaries, f.encoded = append(f.dictionaries, data.Dictionary()), true
-	case arrow.RUN_END_ENCODED:
-		f.encoded = true
+		f.dictionaries, f.uncopyable = append(f.dictionaries, data.Dictionary()), true
+	case arrow.RUN_END_ENCODED, arrow.DENSE_UNION, arrow.SPARSE_UNION, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW:
+		f.uncopyable = true
 	}
 	for _, child := range data.Children() {
 		f.add(child)
