@@ -197,6 +197,7 @@ func markOverflows(f *Frame, possible bool, overflowed func(i int) bool) {
 	}
 }
 
+//go:noinline
 func divideByConstant(op string, d civil.Divisor) Kernel {
 	remainder := op == "%"
 	return func(f *Frame) {

@@ -15,6 +15,9 @@
 // one varying argument is dictionary-encoded runs once over the entries, and
 // gives the same codes with a new dictionary.
 //
+// Some functions that return a kernel are marked go:noinline: when the compiler
+// inlines one, it inlines nothing into that copy of the kernel's loop.
+//
 // # Failure
 //
 // An expression must fail only for a row that reaches it, yet loops are fastest

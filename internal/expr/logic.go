@@ -178,6 +178,8 @@ func bindNullIf(in Arguments) Expr {
 }
 
 // extreme binds greatest (sign 1) and least (-1), which pass over nulls.
+//
+//go:noinline
 func extreme(sign int) func(Arguments) Expr {
 	return func(in Arguments) Expr {
 		t, args := unify(in.Name, in.Args)

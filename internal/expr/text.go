@@ -343,6 +343,8 @@ func bindPosition(in Arguments) Expr {
 }
 
 // textTest binds a test of one text against another.
+//
+//go:noinline
 func textTest(test func(s, part []byte) bool) func(Arguments) Expr {
 	return func(in Arguments) Expr {
 		return NewCall(in.Name, boolType, func(f *Frame) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr/civil"
 	"github.com/sumac/sumac/internal/expr/wide"
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/names"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -115,6 +116,9 @@ func (g grid) bind(name string, x Expr, constants ...Expr) Expr {
 		return &invalid{err}
 	}
 	x = inUnit(asTimestamp(name, x), max(unitFor(g.width.Nano), unitFor(g.origin.Nano)))
+	if bad := firstInvalid(x); bad != nil {
+		return bad
+	}
 	ticks := perSecond(unitOf(x.Type()))
 	if g.width.Months > 0 {
 		first, months := civil.Months(g.origin.Local), civil.NewDivisor(g.width.Months)
@@ -140,6 +144,8 @@ func (g grid) bind(name string, x Expr, constants ...Expr) Expr {
 
 // localBuckets follows a zone's clocks. An hour that they repeat is two
 // buckets; a day is always one.
+//
+//go:noinline
 func (g grid) localBuckets(width civil.Divisor, ticks int64) timeMap {
 	return func(clock *civil.Clock, seconds, _ int64) (int64, bool) {
 		offset := clock.Offset(seconds)
@@ -157,15 +163,34 @@ func evenBuckets(width civil.Divisor, phase int64) Kernel {
 	return func(f *Frame) {
 		values := vec.Values[int64](f.Args[0])
 		out := Values[int64](f)[:len(values)]
-		var wrapped int64
-		for i, x := range values {
-			_, into := width.Split(x)
-			into -= phase
-			start := x - into - into>>63&width.By
-			out[i], wrapped = start, wrapped|x&^start
+		var wrapped bool
+		if lo, hi := kernel.RangeInt64(values); sameBucket(lo, hi, width, phase) { // as in most blocks of a log
+			wrapped = roundDown(out[:1], values[:1], width, phase)
+			for filled := 1; filled < len(out); filled *= 2 {
+				copy(out[filled:], out[:filled])
+			}
+		} else {
+			wrapped = roundDown(out, values, width, phase)
 		}
-		markOverflows(f, wrapped < 0, func(i int) bool { return out[i] > values[i] })
+		markOverflows(f, wrapped, func(i int) bool { return out[i] > values[i] })
 	}
+}
+
+func sameBucket(a, b int64, width civil.Divisor, phase int64) bool {
+	ends := []int64{a, b}
+	roundDown(ends, ends, width, phase)
+	return ends[0] == ends[1]
+}
+
+func roundDown(out, values []int64, width civil.Divisor, phase int64) (wrapped bool) {
+	var signs int64
+	for i, x := range values[:len(out)] {
+		_, into := width.Split(x)
+		into -= phase
+		start := x - into - into>>63&width.By
+		out[i], signs = start, signs|x&^start
+	}
+	return signs < 0
 }
 
 // bindDateDiff counts the boundaries of a unit between two times.

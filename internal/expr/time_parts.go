@@ -135,6 +135,8 @@ func bindEpoch(in Arguments) Expr {
 
 // epochIn binds epoch_ms and its kin, which cut towards zero. Of an integer,
 // epoch_ms gives the timestamp instead.
+//
+//go:noinline
 func epochIn(unit arrow.TimeUnit) func(Arguments) Expr {
 	ticks := perSecond(unit)
 	return func(in Arguments) Expr {

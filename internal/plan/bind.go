@@ -153,11 +153,8 @@ type entry struct {
 }
 
 func (b *binder) run() error {
-	for _, step := range [...]func(*binder) error{
-		(*binder).expandItems, (*binder).bindWhere, (*binder).bindKeys, (*binder).bindSelect,
-		(*binder).bindHaving, (*binder).bindLimits, (*binder).bindOrder,
-	} {
-		if err := step(b); err != nil {
+	for _, step := range [...]func() error{b.expandItems, b.bindWhere, b.bindKeys, b.bindSelect, b.bindHaving, b.bindLimits, b.bindOrder} {
+		if err := step(); err != nil {
 			return err
 		}
 	}
