@@ -109,6 +109,9 @@ func (f *foldingWorker) foldChunk() error {
 		for i := 0; i < len(results) && err == nil; i++ {
 			err = f.states[i].deposit(results[i], groups, f.filled.States, ids)
 		}
+		if err == nil {
+			err = f.filled.MakeRoom()
+		}
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,7 @@
 // Command gpu measures sumac's GPU backend against its CPU backend, on data that
 // it makes itself. It fails if any two routes differ by a bit.
 //
-//	go run ./bench/gpu [-rows 1e8] [-only queries,limits,sums,grid,stress] [-chart FILE.svg]
+//	go run ./bench/gpu [-rows 1e8] [-only queries,limits,sums,tensors,grid,stress] [-chart FILE.svg]
 //
 // At the default size it needs about 24 GB of host and 8 GB of device memory.
 // peers.py, beside it, times torch and pyarrow on the same sums.
@@ -38,7 +38,7 @@ var sections = []struct {
 	// A driver keeps its clocks high for some seconds after the device opens,
 	// which would flatter the sums if they came first.
 	{"queries", (*bench).workloads}, {"limits", (*bench).limits}, {"sums", (*bench).sums},
-	{"grid", (*bench).grid}, {"stress", (*bench).stress},
+	{"tensors", (*bench).tensors}, {"grid", (*bench).grid}, {"stress", (*bench).stress},
 }
 
 func main() {

@@ -62,9 +62,13 @@ def time_tensors(rows: int, width: int = 768, groups: int = 100) -> None:
     def centroids() -> torch.Tensor:
         return scatter(groups, labels, tensors) / torch.bincount(labels, minlength=groups)[:, None]
 
+    def centroids_by_product() -> torch.Tensor:
+        one_hot = tensors.new_zeros((groups, rows)).scatter_(0, labels[None], 1)
+        return one_hot @ tensors / torch.bincount(labels, minlength=groups)[:, None]
+
     print(f"\n| {rows} x {width} float32 | torch, ms |\n|---|---|")
     print(f"| Row sums | {on_device(lambda: tensors.sum(1)):.2f} |")
-    print(f"| {groups} centroids | {on_device(centroids):.2f} |")
+    print(f"| {groups} centroids | {on_device(centroids, centroids_by_product):.2f} |")
 
 
 def main() -> None:
