@@ -2,7 +2,6 @@ package agg
 
 import (
 	"context"
-	"math"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -18,8 +17,8 @@ import (
 func TensorField(name string, element arrow.DataType, shape ...int) (arrow.Field, error) {
 	size := 1
 	for _, n := range shape {
-		if n < 1 || n > math.MaxInt32/size {
-			return arrow.Field{}, fault.Query("a tensor has from 1 to 2^31-1 elements, which shape %v has not", shape)
+		if n < 1 || n > tensor.MaxElements/size {
+			return arrow.Field{}, fault.Query("a tensor has from 1 to %d elements, which shape %v has not", tensor.MaxElements, shape)
 		}
 		size *= n
 	}

@@ -238,22 +238,33 @@ func TestReduceTakesAnArray(t *testing.T) {
 }
 
 func TestTooManyCellsAreRefusedBeforeTheyAreAllocated(t *testing.T) {
-	// The one group of an empty input has every cell, as a group of real rows would.
-	input := tensorsFromJSON(t, arrow.Field{Name: "t", Type: arrow.FixedSizeListOf(math.MaxInt32, arrow.PrimitiveTypes.Float64)}, "[]")
-	many := "SELECT sum(t)"
-	for k := range 100 { // more than any machine holds
-		many += fmt.Sprintf(", sum(t) FILTER (WHERE k > %d)", k)
-	}
-	for sql, limit := range map[string]int64{"SELECT sum(t)": 64 << 20, many: 0} {
-		if limit == 0 && runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
+	for _, c := range []struct {
+		columns, elements int
+		limit             int64
+		want              string
+	}{
+		{1, 1 << 22, 16 << 20, "memory limit of 16.0 MiB"},
+		{4000, 1 << 27, 0, "this machine has"},
+		{1, 1<<27 + 1, 0, `"t0" has type fixed_size_list`},
+	} {
+		if c.columns > 1 && runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
 			continue
 		}
+		var fields []arrow.Field
+		q := agg.GroupBy()
+		for i := range c.columns {
+			fields = append(fields, arrow.Field{Name: fmt.Sprint("t", i), Type: arrow.FixedSizeListOf(int32(c.elements), arrow.PrimitiveTypes.Float64)})
+			q = q.Aggregate(agg.Sum(fields[i].Name))
+		}
+		// The one group of an empty input has every cell, as a group of real rows would.
+		empty, engine := readerOfRecords(t, arrow.NewSchema(fields, nil), nil), newTestEngine(t, agg.WithMemoryLimit(c.limit))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := runTensors(t, input, sql+" FROM x", "reader", agg.WithBackend(agg.CPU), agg.WithMemoryLimit(limit))
+		_, err := engine.Run(t.Context(), q, empty)
 		runtime.ReadMemStats(&after)
-		if allocated := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, agg.ErrMemory) || allocated > 32<<20 {
-			t.Errorf("with a limit of %d the error is %v, after allocating %d bytes", limit, err, allocated)
+		allocated := int(after.TotalAlloc - before.TotalAlloc)
+		if !errors.Is(err, agg.ErrMemory) || !strings.Contains(err.Error(), c.want) || allocated > 4*c.elements {
+			t.Errorf("%+v: the error is %v, after allocating %d bytes", c, err, allocated)
 		}
 	}
 }

@@ -19,8 +19,13 @@ const (
 	metadataKey   = "ARROW:extension:metadata"
 )
 
-// MaxAxes is the most dimensions that a tensor has, as in NumPy.
-const MaxAxes = 64
+const (
+	// MaxAxes is the most dimensions that a tensor has, as in NumPy.
+	MaxAxes = 64
+	// MaxElements bounds a row of fixed size. Even a null one takes that much
+	// memory, so a schema alone could otherwise exhaust it.
+	MaxElements = 1 << 27
+)
 
 // metadata is the extension's JSON. Shape and Names are in stored order, and
 // logical dimension i is stored dimension Permutation[i].
@@ -136,6 +141,9 @@ func TypeOf(f arrow.Field) (arrow.DataType, error) {
 	} else if isExtension {
 		storage, name, text = registered.StorageType(), registered.ExtensionName(), registered.Serialize()
 	}
+	if elementsOf(storage) > MaxElements {
+		return nil, fault.Memory("column %q has type %s, and the limit is %d elements in a row", f.Name, storage, MaxElements)
+	}
 	if name != extensionName {
 		return f.Type, nil
 	}
@@ -145,6 +153,15 @@ func TypeOf(f arrow.Field) (arrow.DataType, error) {
 	}
 	t.registered = registered
 	return t, nil
+}
+
+// elementsOf counts the values in a row of nested fixed-size lists, up to just
+// past the limit.
+func elementsOf(t arrow.DataType) int {
+	if list, ok := t.(*arrow.FixedSizeListType); ok {
+		return min(int(list.Len())*elementsOf(list.Elem()), MaxElements+1)
+	}
+	return 1
 }
 
 // CheckSame returns an error if a batch's column and the schema's are both
