@@ -150,14 +150,14 @@ func (d *Dataset) Progress() (done, total int64) {
 
 // A Note tells a person what was detected. Its wording may change.
 type Note struct {
-	// Column is empty for a note on the files' format.
+	// Column is empty for a note on the files as a whole.
 	Column string
 	Text   string
 	// Warning is set if the column is likely not what its user expects.
 	Warning bool
 }
 
-// Notes returns a note for each format among the files, and then what is
+// Notes returns the files' formats and size, and then what is
 // remarkable about columns: why one is text or ambiguous, how its values are
 // spelled, or that it comes from folder names.
 func (d *Dataset) Notes() (notes []Note) {
@@ -177,6 +177,13 @@ func (d *Dataset) Notes() (notes []Note) {
 			format = fmt.Sprintf("%d of %d files: %s", counts[format], len(d.files), format)
 		}
 		notes = append(notes, Note{Text: format})
+	}
+	if rows := d.Rows(); rows >= 0 {
+		about := ""
+		if slices.ContainsFunc(d.files, func(f *file) bool { return f.text != nil && !f.text.IsCounted() }) {
+			about = "about "
+		}
+		notes = append(notes, Note{Text: fmt.Sprintf("rows: %s%d", about, rows)})
 	}
 	for i := range d.schema.NumFields() {
 		notes = append(notes, d.columnNotes(i)...)

@@ -174,10 +174,12 @@ func TestLateChangesAreReportedWithTheirPlace(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for content, want := range map[string]string{
-		"Title\n\na,b\n1,2\n":         "the header is taken to be line 3",
-		"a,b\nx,1\nTotal,1\n":         `line 3 starts with "Total"`,
-		"a,b\n,\n1,2\n":               "such as line 2",
-		"a\n\xfc":                     "Windows-1252",
+		"Title\n\na,b\n1,2\n":          "the header is taken to be line 3",
+		"a,b\nx,1\nTotal,1\n":          `line 3 starts with "Total"`,
+		"a,b\n,\n1,2\n":                "such as line 2",
+		"a\n\xfc":                      "Windows-1252",
+		"a\n12345678901234567890.12\n": "more digits",
+		"a\n0.00012345678901234567\n-1.2345678901234567\n": "",
 		"1,2\n3,4\n":                  "--no-header",
 		"a,b\nx,1\ny,#DIV/0!\nz,2\n":  `line 3 of standard input has "#DIV/0!"`,
 		"a,b\nx,00123\ny,12\nz,99\n":  "",

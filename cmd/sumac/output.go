@@ -47,7 +47,7 @@ func (f *outputFlags) resolve(stdout io.Writer) error {
 		f.format = string(files.FormatOf(f.path))
 	case len(f.partitionBy) > 0:
 		f.format = string(files.Parquet)
-	case f.path == "" || f.path == os.DevNull:
+	case f.path == "" || f.path == os.DevNull || f.path == "/dev/stdout":
 		f.format = string(files.CSV)
 	default:
 		return usagef("%s does not tell the format: end it in .csv, .tsv, .jsonl, .parquet, .arrow or .arrows, or pass --format", f.path)

@@ -50,9 +50,6 @@ func printSchema(cmd *cobra.Command, data *files.Dataset, format files.Format) e
 			notes[note.Column] = append(notes[note.Column], note.Text)
 		}
 	}
-	if rows := data.Rows(); rows >= 0 {
-		fmt.Fprintf(&heading, "about %d rows\n", rows)
-	}
 	if format == files.Table {
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), heading.String()); err != nil {
 			return err

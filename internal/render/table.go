@@ -2,6 +2,7 @@ package render
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -171,6 +172,9 @@ func (t *Table) print(line []string) {
 		default:
 			text = append(text, cell...)
 		}
+	}
+	if len(line) > 0 && line[len(line)-1] == "" {
+		text = bytes.TrimRight(text, " ")
 	}
 	_, _ = t.out.Write(append(text, '\n')) // Flush reports the error
 }

@@ -41,6 +41,7 @@ const (
 	sawNanos
 	sawLabel
 	sawMissingWord
+	sawManyDigits // more than a float64 holds
 )
 
 // An example is a value and its place.
@@ -158,6 +159,9 @@ func (c *classifier) classifyNumber(cell []byte, mark byte, integer, float readi
 			return 0, sawLabel
 		}
 		fits = integer
+	}
+	if n.hasMark && !n.hasExponent && len(bytes.Trim(n.text, "-0.")) > len("1.2345678901234567") {
+		seen |= sawManyDigits
 	}
 	if n.wholeDigits <= 15 && !n.hasExponent {
 		return fits | float, seen

@@ -137,6 +137,9 @@ func (r *Reader) canRead(t arrow.DataType) bool {
 // Rows returns the number of rows, estimated from the sample's.
 func (r *Reader) Rows() int64 { return r.rows }
 
+// IsCounted reports whether Rows is exact.
+func (r *Reader) IsCounted() bool { return r.sampledAll }
+
 // Layout describes what was detected about the file as a whole.
 func (r *Reader) Layout() string {
 	parts := []string{"JSON Lines"}

@@ -30,7 +30,7 @@ type column struct {
 	spelling readings
 	// isDeclared is set if the user chose the type, so that 007 may be a number.
 	isDeclared bool
-	// note says why the column is text; doubt, why it cannot be read.
+	// note says what is surprising about the type; doubt, why it cannot be read.
 	note, doubt string
 	// isAside is set if the note only helps to explain an error.
 	isAside bool
@@ -191,6 +191,8 @@ func (r *Reader) settleScalar(c *column, fits, habits readings) {
 			c.doubt = where + "may have a decimal mark or a thousands mark: pass --decimal point or --decimal comma"
 		} else if fits&asInteger != 0 {
 			c.typ = arrow.PrimitiveTypes.Int64
+		} else if c.traits&sawManyDigits != 0 {
+			c.note = fmt.Sprintf("has more digits in %s than float64 holds, so they are rounded; --type with a decimal type keeps them", r.in.Name)
 		}
 	case fits&asDate != 0 && c.traits&(sawZone|sawNoZone) != sawZone|sawNoZone:
 		if c.typ = arrow.FixedWidthTypes.Date32; c.traits&sawZone != 0 {
