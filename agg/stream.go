@@ -71,7 +71,8 @@ func (s *Stream) Add(ctx context.Context, records ...arrow.Record) error {
 }
 
 // Result returns the result over all the rows added so far. More can be added
-// afterwards, even if it fails by an overflow or by ctx.
+// afterwards, even if it fails by an overflow or by ctx. If it fails in spilling,
+// rows may have been lost, and every later result fails too.
 func (s *Stream) Result(ctx context.Context) (*Result, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -28,6 +28,7 @@ type Aggregator struct {
 	next      state.Position // past every row consumed
 	seen      atomic.Int64
 	groups    atomic.Int64
+	failed    error // of a flush, which may have lost rows
 }
 
 // NewAggregator returns an aggregator for about so many rows, or source.UnknownRows.
@@ -65,9 +66,13 @@ func (a *Aggregator) Consume(ctx context.Context, src source.Source) error {
 	return s.close(err)
 }
 
-// flush puts all that the backends still hold into the store.
+// flush puts all that the backends still hold into the store. Once it has
+// failed, it always does.
 func (a *Aggregator) flush(ctx context.Context) error {
-	return parallel.Each(ctx, len(a.workers), len(a.workers), func(_, i int) error {
+	if a.failed != nil {
+		return a.failed
+	}
+	a.failed = parallel.Each(ctx, len(a.workers), len(a.workers), func(_, i int) error {
 		if a.workers[i] == nil {
 			return nil
 		}
@@ -78,6 +83,7 @@ func (a *Aggregator) flush(ctx context.Context) error {
 		}
 		return nil
 	})
+	return a.failed
 }
 
 // Finish returns the result. Only Close may follow.
