@@ -214,3 +214,16 @@ func TestParsingPartsOfAQuery(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAggregatesThatPickAValueKeepItsExtensionType(t *testing.T) {
+	q := mustParse(t, "SELECT min(id), max(id), first(id), last(id), arg_min(id, ts), arg_max(id, ts), mode(id), quantile_disc(id, 0.5), count(id) FROM events")
+	schema, err := q.Schema(arrow.NewSchema(queryTables["events"], nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range schema.Fields() {
+		if name, _ := f.Metadata.GetValue("ARROW:extension:name"); (name == "arrow.uuid") == (f.Name == "count(id)") {
+			t.Errorf("%s has the extension type %q", f.Name, name)
+		}
+	}
+}

@@ -262,7 +262,7 @@ func (b *binder) bindSelect() error {
 		if err != nil {
 			return err
 		}
-		fields[i] = tensor.Field(arrow.Field{Name: b.resultName(i, v), Type: e.Type(), Nullable: true, Metadata: b.extensionOf(v.row)})
+		fields[i] = tensor.Field(arrow.Field{Name: b.resultName(i, v), Type: e.Type(), Nullable: true, Metadata: b.extensionOf(b.origin(v))})
 		if vec.KindOf(e.Type()) == vec.Unsupported {
 			return fault.Query("%s cannot be a column of the result", expr.Describe(e))
 		}
@@ -292,6 +292,17 @@ func (b *binder) resultName(i int, v value) string {
 		return b.plan.Aggregation.Names[c.Index-len(b.keys)] // printed already
 	}
 	return item.Name()
+}
+
+// origin returns the expression over rows whose values v gives unchanged, if any.
+func (b *binder) origin(v value) expr.Expr {
+	if c, ok := v.group.(*expr.Column); ok && v.row == nil && c.Index >= len(b.keys) && c.Index-len(b.keys) < len(b.calls) {
+		switch call := b.calls[c.Index-len(b.keys)]; call.function.Name {
+		case "min", "max", "first", "last", "arg_min", "arg_max", "mode", "quantile_disc":
+			return call.args[0]
+		}
+	}
+	return v.row
 }
 
 // extensionOf returns the metadata of an extension type that Arrow does not
