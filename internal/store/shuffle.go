@@ -201,7 +201,7 @@ func (r *runReader) each(runs []*run, p int, use func(columns []*vec.Vector, row
 		for lo, end := int(run.bounds[p]), int(run.bounds[p+1]); lo < end; {
 			hi := min(end, lo+state.BlockRows-r.rows)
 			for i, b := range r.block.Buffers {
-				b.AppendEncoded(run.columns.Vectors[i], lo, hi)
+				appendShare(b, run.columns.Vectors[i], lo, hi)
 			}
 			if r.rows, lo = r.rows+hi-lo, hi; r.rows == state.BlockRows || r.limited && r.block.Used() >= spillBytes {
 				if err := r.flush(use); err != nil {
@@ -211,6 +211,20 @@ func (r *runReader) each(runs []*run, p int, use func(columns []*vec.Vector, row
 		}
 	}
 	return r.flush(use)
+}
+
+// maxSharedDictionary is the most entries that a partition's table looks up by
+// code. That takes an array as long as the dictionary, in every partition.
+const maxSharedDictionary = 1 << 17
+
+// appendShare appends rows of a run, decoded if their dictionary is large.
+func appendShare(b *vec.Buffer, v *vec.Vector, lo, hi int) {
+	if v.Dict == nil || v.Dict.Len <= tuning.Size(maxSharedDictionary) {
+		b.AppendEncoded(v, lo, hi)
+		return
+	}
+	b.Decode()
+	b.AppendRange(v, lo, hi)
 }
 
 func prefetch(runs []*run, i, p int, text bool) {

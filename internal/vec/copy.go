@@ -76,11 +76,8 @@ func (b *Buffer) AppendEncoded(v *Vector, lo, hi int) {
 	if b.Len == 0 {
 		b.Dict = v.Dict
 	}
-	if b.Dict != nil && b.Dict != v.Dict {
-		held := b.Vector
-		b.bitmap = nil // held keeps the old one
-		b.Reset(b.Type)
-		b.Append(&held)
+	if b.Dict != v.Dict {
+		b.Decode()
 	}
 	if b.Dict == nil {
 		b.AppendRange(v, lo, hi)
@@ -91,6 +88,16 @@ func (b *Buffer) AppendEncoded(v *Vector, lo, hi int) {
 	copy(b.Codes[start:], v.Codes[lo:hi])
 	b.AddRows(hi - lo)
 	b.copyNulls(start, v, lo, hi)
+}
+
+// Decode makes b flat, if it has a dictionary.
+func (b *Buffer) Decode() {
+	if b.Dict != nil {
+		held := b.Vector
+		b.bitmap = nil // held keeps the old one
+		b.Reset(b.Type)
+		b.Append(&held)
+	}
 }
 
 // AppendRows appends the given rows of v, decoded.
