@@ -10,6 +10,7 @@ package driver
 
 import (
 	"context"
+	"math"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -58,7 +59,7 @@ func Run(ctx context.Context, env *Env, p *plan.Plan, src source.Source) (Output
 	if runner, ok := src.(Runner); ok {
 		return runner.Run(ctx, env, p)
 	}
-	if p.Aggregation == nil && len(p.Order) == 0 {
+	if streams(p) {
 		return streamRows(ctx, env, p, src, done)
 	}
 	defer done()
@@ -83,7 +84,7 @@ func Input(ctx context.Context, env *Env, p *plan.Plan, src source.Source) (_ so
 		batches := source.FromRecords(row.Schema(), row)
 		return batches, batches.Release, nil
 	case p.Input != nil:
-		inner, err := Run(ctx, env, p.Input, src)
+		inner, err := Run(ctx, env, subquery(p), src)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -93,6 +94,20 @@ func Input(ctx context.Context, env *Env, p *plan.Plan, src source.Source) (_ so
 		return src, func() {}, nil
 	}
 }
+
+// subquery returns the plan of p's input. If p may stop reading it early, it gets a
+// limit too, and so gives every row that comes before one that fails.
+func subquery(p *plan.Plan) *plan.Plan {
+	if p.Limit < 0 || p.Input.Limit >= 0 || !streams(p) || !streams(p.Input) {
+		return p.Input
+	}
+	limited := *p.Input
+	limited.Limit = math.MaxInt64
+	return &limited
+}
+
+// streams reports whether p gives rows as it reads them.
+func streams(p *plan.Plan) bool { return p.Aggregation == nil && len(p.Order) == 0 }
 
 // threadsFor returns the workers worth starting for an input of the given size.
 func (env *Env) threadsFor(rows, cells int64) int {

@@ -1,7 +1,10 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/plan"
@@ -100,12 +103,14 @@ func (r *reader) detach() {
 func (r *reader) read(m morsel, blockRows int, use func(values []*vec.Vector, rows int) error) error {
 	for lo := m.lo; lo < m.hi; lo += blockRows {
 		hi := min(lo+blockRows, m.hi)
-		for i := range r.loaders {
-			var err error
-			if r.columns[i], err = r.loaders[i].Load(m.record.Column(r.scan.places[i]).Data(), lo, hi); err != nil {
-				return fmt.Errorf("column %q: %w", r.scan.fields[i].Name, err)
-			}
-			r.columns[i].Type = r.scan.fields[i].Type
+		err := r.load(m.record, lo, hi)
+		for errors.Is(err, vec.ErrBlockTooLarge) && hi-lo > 1 {
+			blockRows = (hi-lo)/hugeValuesCut + 1
+			hi = lo + blockRows
+			err = r.load(m.record, lo, hi)
+		}
+		if err != nil {
+			return err
 		}
 		columns, rows, err := r.where.apply(r.columns, hi-lo)
 		if err != nil {
@@ -122,6 +127,20 @@ func (r *reader) read(m morsel, blockRows int, use func(values []*vec.Vector, ro
 		if err := use(values, rows); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// hugeValuesCut is how many times shorter blocks get once one does not fit. It is
+// ample, so that there is room for the copies and results made from them too.
+const hugeValuesCut = 16
+
+func (r *reader) load(record arrow.Record, lo, hi int) (err error) {
+	for i := range r.loaders {
+		if r.columns[i], err = r.loaders[i].Load(record.Column(r.scan.places[i]).Data(), lo, hi); err != nil {
+			return fmt.Errorf("column %q: %w", r.scan.fields[i].Name, err)
+		}
+		r.columns[i].Type = r.scan.fields[i].Type
 	}
 	return nil
 }

@@ -79,7 +79,7 @@ func rebaseOffsets[T int32 | int64](l *Loader, data arrow.ArrayData, width, limi
 		return 0, 0, errBadOffsets(data)
 	}
 	if previous-offsets[0] > math.MaxInt32 {
-		return 0, 0, errBlockTooLarge(hi - lo)
+		return 0, 0, ErrBlockTooLarge
 	}
 	l.out.Offsets = l.offsets
 	return int(offsets[0]), int(previous), nil
@@ -90,7 +90,7 @@ func (l *Loader) loadFixedBinary(data arrow.ArrayData, width, lo, hi int) (err e
 		return err
 	}
 	if len(l.out.Data) > math.MaxInt32 {
-		return errBlockTooLarge(hi - lo)
+		return ErrBlockTooLarge
 	}
 	l.offsets = Resize(l.offsets, hi-lo+1)
 	for i := range l.offsets {
@@ -123,7 +123,7 @@ func (l *Loader) loadViews(data arrow.ArrayData, lo, hi int) error {
 			bytes = append(bytes, buffer[at:at+size]...)
 		}
 		if len(bytes) > math.MaxInt32 {
-			return errBlockTooLarge(hi - lo)
+			return ErrBlockTooLarge
 		}
 		offsets = append(offsets, int32(len(bytes)))
 	}
@@ -136,6 +136,6 @@ func errBadOffsets(data arrow.ArrayData) error {
 	return fault.Input("an array of %s has offsets that go backwards or past its data", data.DataType())
 }
 
-func errBlockTooLarge(rows int) error {
-	return fault.Input("%d neighbouring rows hold more than 2 GiB of text or 2^31 list elements", rows)
-}
+// ErrBlockTooLarge says that the rows asked for overflow a vector's offsets.
+// Fewer of them may fit.
+var ErrBlockTooLarge = fault.Input("one value, or the rows that are read together, hold more than 2 GiB of text or 2^31 list elements")
