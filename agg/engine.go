@@ -2,7 +2,9 @@ package agg
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -65,13 +67,22 @@ func (e *Engine) Close() error {
 // A query that aggregates or sorts has read all its input when Run returns. Any
 // other reads on, under ctx, as its result is read; the result retains the reader.
 func (e *Engine) Run(ctx context.Context, q Query, reader array.RecordReader, options ...RunOption) (*Result, error) {
+	if isNil(reader) && q.From() != "" {
+		return nil, fault.Input("the query reads a table, but the reader is nil")
+	}
 	src, release := sourceOf(reader)
 	return e.runSource(ctx, q, src, release, options)
 }
 
+// isNil also tells a nil pointer, such as what a failed call returned in place of a reader.
+func isNil(reader array.RecordReader) bool {
+	v := reflect.ValueOf(reader)
+	return reader == nil || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
 // sourceOf returns a reader's rows as a source, and a function that frees it.
 func sourceOf(reader array.RecordReader) (_ source.Source, release func()) {
-	if reader == nil {
+	if isNil(reader) {
 		return source.FromRecords(arrow.NewSchema(nil, nil)), func() {}
 	}
 	reader.Retain()
@@ -197,6 +208,9 @@ func (q Query) Run(ctx context.Context, records ...arrow.Record) (arrow.Record, 
 	}
 	batches := source.FromRecords(schema, records...)
 	result, err := e.runSource(ctx, q, batches, batches.Release, nil)
+	if errors.Is(err, ErrQuery) && len(records) == 0 && q.From() != "" {
+		return nil, fmt.Errorf("no records were given, so the input has no columns: %w", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -208,6 +222,9 @@ func checkRecords(records []arrow.Record) error {
 	for i, record := range records {
 		if record == nil {
 			return fault.Input("record %d is nil", i+1)
+		}
+		if err := source.CheckLive(record); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -19,6 +19,6 @@ var (
 	ErrMemory = fault.ErrMemory
 	// ErrDeclined is a query that the GPU was required to run, and cannot.
 	ErrDeclined = fault.ErrDeclined
-	// ErrClosed is the use of an engine, stream or table that has been closed.
+	// ErrClosed is the use of an engine, stream, table or result that has been closed or released.
 	ErrClosed = errors.New("already closed")
 )

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"fmt"
 	"io"
 	"sync/atomic"
 
@@ -25,6 +26,8 @@ type Result struct {
 	ahead   arrow.Record // read before the first Next
 	current arrow.Record
 	err     error
+
+	released bool
 }
 
 var _ array.RecordReader = (*Result)(nil)
@@ -34,6 +37,9 @@ func (r *Result) Schema() *arrow.Schema { return r.schema }
 
 // Next moves to the next batch, and reports whether there is one. No batch is empty.
 func (r *Result) Next() bool {
+	if r.released && r.err == nil {
+		r.err = fmt.Errorf("the result is %w", ErrClosed)
+	}
 	if r.current != nil {
 		r.current.Release()
 	}
@@ -67,6 +73,7 @@ func (r *Result) Release() {
 	r.end()
 	for r.Next() { // releases the batches in hand
 	}
+	r.released = true
 }
 
 // read returns the output's next batch, or nil after ending it.

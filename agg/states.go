@@ -36,7 +36,7 @@ func (e *Engine) Merge(ctx context.Context, q Query, states []array.RecordReader
 	inputs := make([]partial.Input, len(states))
 	for i, reader := range states {
 		inputs[i] = partial.Input{Name: fmt.Sprintf("state %d", i+1), Reader: reader}
-		if reader == nil || reader.Schema() == nil {
+		if isNil(reader) || reader.Schema() == nil {
 			return nil, fault.Input("%s has no schema", inputs[i].Name)
 		}
 		if named, ok := reader.(interface{ Name() string }); ok {

@@ -41,7 +41,7 @@ func (e *Engine) Load(ctx context.Context, reader array.RecordReader) (*Table, e
 	if e.closed.Load() {
 		return nil, fmt.Errorf("the engine is %w", ErrClosed)
 	}
-	if reader == nil || reader.Schema() == nil {
+	if isNil(reader) || reader.Schema() == nil {
 		return nil, fault.Input("the input has no schema")
 	}
 	t := &Table{engine: e, schema: reader.Schema(), buffers: map[*memory.Buffer]bool{}, account: e.budget.Account()}

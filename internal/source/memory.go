@@ -45,14 +45,26 @@ func FromFunc(schema *arrow.Schema, more func() (arrow.Record, error)) *Batches 
 func FromReader(reader array.RecordReader) *Batches {
 	return FromFunc(reader.Schema(), func() (arrow.Record, error) {
 		if reader.Next() {
-			reader.Record().Retain()
-			return reader.Record(), nil
+			record := reader.Record()
+			if err := CheckLive(record); err != nil {
+				return nil, err
+			}
+			record.Retain()
+			return record, nil
 		}
 		if err := reader.Err(); err != nil {
 			return nil, err
 		}
 		return nil, io.EOF
 	})
+}
+
+// CheckLive returns an error for a batch that has lost its columns by being released.
+func CheckLive(batch arrow.Record) error {
+	if batch == nil || int(batch.NumCols()) != batch.Schema().NumFields() {
+		return fault.Input("a batch is nil or has been released")
+	}
+	return nil
 }
 
 // InMemory reports whether all the batches were in hand from the start.
