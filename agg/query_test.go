@@ -107,7 +107,7 @@ func TestGoValuesStayValues(t *testing.T) {
 		{uint64(math.MaxUint64), "uint64\n18446744073709551615"}, {new(big.Int).Lsh(big.NewInt(1), 70), "decimal(38, 0)\n1180591620717411303424"},
 		{2.0, "float64\n2.0"}, {float32(0.1), "float64\n0.10000000149011612"}, {math.Inf(-1), "float64\n\"-Infinity\""},
 		{status(`x' OR '1' = "1" -- $1`), `string` + "\n" + `"x' OR '1' = \"1\" -- $1"`}, {[]int{1, 2}, "list<int64>\n[1,2]"},
-		{[]byte("\x00\\x41'"), "binary\n" + spellBinary(t, `\x00\x5Cx41\x27`)}, {-1500 * time.Millisecond, "duration[us]\n\"-00:00:01.5\""},
+		{[]byte("\x00\\x41'"), "binary\n" + `"\\x00\\x5Cx41'"`}, {-1500 * time.Millisecond, "duration[us]\n\"-00:00:01.5\""},
 		{time.Date(1969, 7, 20, 21, 17, 40, 1, paris), "timestamp[ns, tz=UTC]\n\"1969-07-20T20:17:40.000000001+00:00\""},
 		{scalar.NewStringScalar("it's"), "string\n\"it's\""}, {scalar.NewInt16Scalar(-3), "int64\n-3"}, {scalar.NewBooleanScalar(true), "bool\ntrue"},
 		{scalar.MakeNullScalar(arrow.PrimitiveTypes.Int8), "null\nnull"}, {scalar.NewDate32Scalar(1), "date32\n\"1970-01-02\""},
@@ -131,11 +131,6 @@ func spellAnswer(t *testing.T, q agg.Query) string {
 		t.Errorf("%s: %v", q, err)
 	}
 	return answer
-}
-
-func spellBinary(t *testing.T, escaped string) string {
-	_, value, _ := strings.Cut(spellAnswer(t, mustParse(t, "SELECT '"+escaped+"'::BLOB AS b")), "\n")
-	return value
 }
 
 func TestParameters(t *testing.T) {

@@ -187,7 +187,8 @@ def other_time_cases() -> Iterator[Case]:
     yield from same("""
         ts - other; d + n; d - n; d - DATE '2000-01-01'; d + INTERVAL 1 MONTH; d >= '1999-12-31';
         ts + INTERVAL (n) HOUR; year(d); week(d); epoch(d); time_bucket(INTERVAL '3 days', d); hour(ts::TIME);
-        time_bucket(INTERVAL '1 hour', ts, INTERVAL '20 minutes'); time_bucket(INTERVAL '2 days', ts, TIMESTAMP '2020-02-02 03:00');
+        time_bucket(INTERVAL '1 hour', ts, INTERVAL '20 minutes');
+        time_bucket(INTERVAL '2 days', ts, TIMESTAMP '2020-02-02 03:00');
         to_timestamp(i); to_timestamp(x); epoch_ms(i * 1000); strftime(d, '%d/%m/%Y');
         strptime(strftime(ts, '%d %b %Y %I:%M:%S.%f %p'), '%d %b %Y %I:%M:%S.%f %p'); try_strptime(numeral, '%m');
         strptime(strftime(ts, '%y%m%d %H:%M +0530'), '%y%m%d %H:%M %z'); strptime(strftime(d, '%Y %j'), '%Y %j');
