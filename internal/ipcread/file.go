@@ -95,6 +95,10 @@ func (f *File) parseBlocks(entries []byte, kind, limit int64) []block {
 		}
 		if kind == batchMessage {
 			b.rows, b.compressed = batchRows(m.content), codecOf(m.content) != uncompressed
+			// Nobody reads an empty batch, so nothing else would find this.
+			if arrays := m.content.vector(1, 16); b.rows == 0 && f.Schema().NumFields() > 0 && (len(arrays) == 0 || signed(arrays, 8, 0) != 0) {
+				damaged("a batch of no rows has columns that are missing or not empty")
+			}
 		}
 		f.mapping.evict(b.start, b.headerSize+b.bodySize)
 		blocks[i] = b
