@@ -25,12 +25,11 @@ func (a *Aggregator) Absorb(ctx context.Context, src source.Source, width int, n
 		f := src.Schema().Field(i)
 		whole.Columns[i], whole.Select[i] = i, expr.NewColumn(i, f.Name, f.Type)
 	}
-	rows := src.Rows()
 	s, err := openScan(ctx, a.env, whole, src, 0)
 	if err != nil {
 		return err
 	}
-	threads := a.env.threadsFor(rows, s.cells)
+	threads := a.env.Threads // the number of rows says little, since one may hold many values
 	a.absorbers = vec.Reach(a.absorbers, threads)
 	return s.close(parallel.Run(ctx, threads, func(ctx context.Context, i int) error {
 		if a.absorbers[i] == nil {
