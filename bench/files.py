@@ -18,7 +18,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -97,10 +97,10 @@ def race(sumac: pathlib.Path, q: Question, kind: str, path: pathlib.Path, runs: 
     return met
 
 
-def peak_megabytes(arguments: Sequence[str]) -> float:
+def peak_megabytes(arguments: Sequence[str], stderr: IO[str] | None = None) -> float:
     """Polls the kernel's high-water mark, since a child's ru_maxrss starts at its parent's. Needs Linux."""
     peak = 0
-    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=stderr) as process:
         while process.poll() is None:
             try:
                 peak = harness.status_bytes(process.pid, "VmHWM")
