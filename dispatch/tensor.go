@@ -81,10 +81,10 @@ func (t *Table) runReductions(ctx context.Context, env *driver.Env, p *plan.Plan
 
 func (x *tableRun) runRest(ctx context.Context, reduced *gpu.Reduced, d decision, start time.Time) (output driver.Output, err error) {
 	if p := reduced.Plan; onlySelects(p, x.schema.NumFields()) {
-		output = &selection{p, reduced.Batches}
+		output = &selection{Reduced: reduced, first: x.schema.NumFields()}
 	} else {
 		x.router.addStage(p)
-		if output, err = driver.Run(ctx, x.env, p, reduced.Snapshot); err != nil {
+		if output, err = driver.Run(ctx, x.env, p, reduced.Join()); err != nil {
 			reduced.Close()
 			return nil, err
 		}
@@ -107,22 +107,23 @@ func onlySelects(p *plan.Plan, first int) bool {
 
 // A selection is the output of a plan that onlySelects. It copies nothing.
 type selection struct {
-	plan *plan.Plan
-	rest []arrow.Record
+	*gpu.Reduced
+	first, part int
 }
 
 func (s *selection) Next() (arrow.Record, error) {
-	if len(s.rest) == 0 {
+	if s.part == len(s.Arrays[0]) {
 		return nil, io.EOF
 	}
-	batch, columns := s.rest[0], make([]arrow.Array, len(s.plan.Select))
-	for i, e := range s.plan.Select {
-		columns[i] = batch.Column(s.plan.Columns[e.(*expr.Column).Index])
+	columns := make([]arrow.Array, len(s.Plan.Select))
+	for i, e := range s.Plan.Select {
+		columns[i] = s.Arrays[s.Plan.Columns[e.(*expr.Column).Index]-s.first][s.part]
 	}
-	s.rest = s.rest[1:]
-	return array.NewRecord(s.plan.Schema, columns, batch.NumRows()), nil
+	s.part++
+	return array.NewRecord(s.Plan.Schema, columns, int64(columns[0].Len())), nil
 }
 
+// Close leaves the columns to runRest.
 func (s *selection) Close() {}
 
 // A timedOutput adds up the time of a query that may run as it is read.

@@ -217,6 +217,9 @@ func (g *Groups) Fill(worker, lo, hi int, set *state.Set) ([]*vec.Vector, error)
 
 // Close frees the groups.
 func (g *Groups) Close() {
+	for _, f := range g.folds {
+		f.states.Release()
+	}
 	g.state.Close()
 	g.account.Close()
 }

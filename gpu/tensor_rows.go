@@ -106,6 +106,7 @@ func foldBlock(r *rowwise.Reduction, v *vec.Vector, sheet *state.Sheet) error {
 	if err != nil {
 		return declined(err)
 	}
+	defer states.Release()
 	return fillSheet(r, states, 0, sheet)
 }
 

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strconv"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
@@ -98,7 +100,7 @@ func (l *loading) write(ctx context.Context, in *input, c chunk) error {
 			readers[worker] = p.newReader(worker)
 		}
 		row, lo := i*step, c.rows.lo+int64(i*step)
-		for _, part := range l.piecesOf(span{lo, min(lo+int64(step), c.rows.hi)}) {
+		for _, part := range piecesOf(l.snapshot, span{lo, min(lo+int64(step), c.rows.hi)}) {
 			var failure error
 			err := readers[worker].read(part, hostRows, func(v *vec.Vector) { failure = c.Write(ctx, row, v) })
 			if row += part.hi - part.lo; err != nil {
@@ -111,12 +113,12 @@ func (l *loading) write(ctx context.Context, in *input, c chunk) error {
 	})
 }
 
-func (l *loading) piecesOf(rows span) []piece {
-	return (&preparation{snapshot: l.snapshot, rows: rows}).pieces()
+func piecesOf(snapshot source.Snapshot, rows span) []piece {
+	return (&preparation{snapshot: snapshot, rows: rows}).pieces()
 }
 
 // chunks yields an input's chunks in order, each with the number of its segment.
-func (l *loading) chunks(input int) func(yield func(int, chunk) bool) {
+func (l *loading) chunks(input int) iter.Seq2[int, chunk] {
 	return func(yield func(int, chunk) bool) {
 		for s, columns := range l.columns {
 			for _, c := range columns[input].resource.(tensorColumn) {
@@ -184,7 +186,7 @@ func (l *loading) list(ctx context.Context, g *grouping, keys []*input, values *
 		readers[k] = p.newReader(0)
 	}
 	ids := make([]uint32, 0, rows.hi-rows.lo)
-	for _, part := range l.piecesOf(rows) {
+	for _, part := range piecesOf(l.snapshot, rows) {
 		for lo := part.lo; lo < part.hi; lo += state.BlockRows {
 			block := piece{part.batch, lo, min(lo+state.BlockRows, part.hi)}
 			values.Reset()

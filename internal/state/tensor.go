@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -29,7 +28,7 @@ func Cellwise(cell Spec, x Arg) Spec {
 		groupBytes += f.laneBytes * view.Cells
 	}
 	return Spec{
-		Kind: CellsOf + cell.Kind, Param: fmt.Sprint(shape), Args: []Arg{x},
+		Kind: CellsOf + cell.Kind, Param: shape.String(), Args: []Arg{x},
 		Stored: arrow.FixedSizeListOf(int32(view.Cells), cell.Stored), GroupBytes: groupBytes,
 		New: func(*Set) Accumulator {
 			t := &Tensors{Sheet: NewSheet([]Spec{cell}), Cells: view.Cells, cell: cell, arg: x.Index, offsets: offsets, groupBytes: groupBytes}

@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/exact"
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -23,7 +24,14 @@ type States struct {
 }
 
 func newStates(m monoid, bands []int, cells int) *States {
-	return &States{m, bands, cells, make([]uint32, len(bands)*cells*m.Words)}
+	return &States{m, bands, cells, recycle.Get[uint32](len(bands) * cells * m.Words)}
+}
+
+// Release lets the memory be reused. It does nothing on nil states.
+func (s *States) Release() {
+	if s != nil {
+		recycle.Put(&s.words)
+	}
 }
 
 // read runs a pass, whose result is cells [lo, hi) in a band.

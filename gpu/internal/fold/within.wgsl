@@ -1,5 +1,5 @@
-// Reduces axes within each row. An item is one part of one cell, and has
-// {{.Threads}} threads, each of which takes four elements at a time.
+// Reduces axes within each row. An item is one part of one cell, and has a power
+// of two of threads, each of which takes four elements at a time.
 
 {{template "elements.wgsl" .}}
 
