@@ -27,6 +27,11 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    errcheck:
+      # These hold only memory, so a deferred Close has nothing to report.
+      exclude-functions:
+        - (*github.com/sumac/sumac/agg.Engine).Close
+        - (*github.com/sumac/sumac/agg.Stream).Close
     gocritic:
       disabled-checks:
         - ifElseChain # a matter of taste

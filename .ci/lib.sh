@@ -1,5 +1,8 @@
 # What the checks in .ci/steps share. $SCRATCH is a folder that lasts for one run.
 
+# As for releases, so that all checks share one set of compiled packages.
+export GOFLAGS=-trimpath
+
 # debian PACKAGE... installs those of Debian's packages that are missing.
 debian() {
   local package missing=()

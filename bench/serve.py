@@ -17,11 +17,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import pyarrow as pa
+from pyarrow import flight
+
 import h2o
 import harness
 import peers
-import pyarrow as pa
-from pyarrow import flight
 
 
 class Peer(flight.FlightServerBase):

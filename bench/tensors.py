@@ -13,10 +13,11 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import harness
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+
+import harness
 
 Array = npt.NDArray[Any]
 Ways = dict[str, list[Callable[[], Any]]]

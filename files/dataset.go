@@ -98,7 +98,7 @@ func (d *Dataset) openFiles(paths []string) error {
 	_ = group.Wait() // the failures are kept apart, to report the first in input order
 	hasTable := slices.Contains(failures, nil)
 	for i, err := range failures {
-		if err != nil && !(hasTable && errors.Is(err, text.ErrEmpty)) {
+		if err != nil && (!hasTable || !errors.Is(err, text.ErrEmpty)) {
 			return d.files[i].blame(err)
 		}
 	}

@@ -182,7 +182,7 @@ func appendEscaped(dst, text []byte) []byte {
 	reserved := string(text) == hiveNull || strings.EqualFold(string(text), "null")
 	for i, c := range text {
 		plain := (c|0x20)-'a' < 26 || c-'0' < 10 || c == '-' || c == '_' || c == '.' && i > 0 && i < len(text)-1
-		if plain && !(reserved && i == 0) {
+		if plain && (!reserved || i > 0) {
 			dst = append(dst, c)
 		} else {
 			dst = fmt.Appendf(dst, "%%%02X", c)

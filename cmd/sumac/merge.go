@@ -40,7 +40,7 @@ their filters may differ. HAVING, ORDER BY and LIMIT come from the first.`,
 	}
 	cmd.Flags().StringArrayVar(&f.by, "by", nil, "roll up to these `keys`, or with '' to one group (default: the states' keys)")
 	f.order.register(cmd)
-	f.resultFlags.register(cmd)
+	f.register(cmd)
 	_ = cmd.Flags().MarkHidden("backend") // it exists; merging is done on the CPU
 	return cmd
 }

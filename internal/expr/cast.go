@@ -136,7 +136,6 @@ func castKernel(from, to arrow.DataType, saturate bool) (Kernel, error) {
 type scratch struct {
 	ints   []int64
 	floats []float64
-	bytes  []byte
 	clock  civil.Clock
 }
 

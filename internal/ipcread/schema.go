@@ -107,7 +107,7 @@ func (l *layout) parseField(t table, depth int) *node {
 // encoded returns the node of a dictionary-encoded field with these values.
 func (l *layout) encoded(values *node, encoding table) *node {
 	n := &node{field: values.field, values: values, dictionaryID: encoding.integer(0, 8, 0)}
-	var index arrow.DataType = arrow.PrimitiveTypes.Int32
+	index := arrow.PrimitiveTypes.Int32
 	if t := encoding.table(1); t.present() {
 		index = integerType(t.integer(0, 4, 0), t.flag(1))
 	}

@@ -39,7 +39,7 @@ func packGo[T int32 | int64](f *Field, words []uint64, v []T) (distances uint64)
 	return distances
 }
 
-// TextMasks[n] keeps the first n bytes of two words.
+// TextMasks has, at n, the masks that keep the first n bytes of two words.
 var TextMasks = func() (masks [16][2]uint64) {
 	for n := range masks {
 		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}

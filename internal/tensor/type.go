@@ -170,7 +170,7 @@ func CheckSame(want, got arrow.Field) error {
 	wanted, _ := TypeOf(want) // planning has reported any damage
 	found, err := TypeOf(got)
 	a, isTensor := wanted.(*Type)
-	if b, also := found.(*Type); isTensor && also && !(slices.Equal(a.Shape, b.Shape) && slices.Equal(a.Permutation, b.Permutation)) {
+	if b, also := found.(*Type); isTensor && also && (!slices.Equal(a.Shape, b.Shape) || !slices.Equal(a.Permutation, b.Permutation)) {
 		return fault.Input("column %q is the tensor %s in one batch, but %s in the schema", want.Name, b.Serialize(), a.Serialize())
 	}
 	return err

@@ -131,7 +131,7 @@ func (l *Loader) loadValues(data arrow.ArrayData, layout arrow.DataType, lo, hi 
 }
 
 func (l *Loader) loadFixed(data arrow.ArrayData, layout arrow.DataType, lo, hi int) error {
-	raw, err := window(data, 1, layout.(arrow.FixedWidthDataType).Bytes(), lo, hi)
+	raw, err := window(data, layout.(arrow.FixedWidthDataType).Bytes(), lo, hi)
 	if err != nil {
 		return err
 	}
@@ -221,9 +221,9 @@ func bufferBytes(data arrow.ArrayData, i int) []byte {
 	return nil
 }
 
-// window returns elements [lo, hi) of buffer i, which are width bytes each.
-func window(data arrow.ArrayData, i, width, lo, hi int) ([]byte, error) {
-	raw := bufferBytes(data, i)
+// window returns elements [lo, hi) of the values buffer, which are width bytes each.
+func window(data arrow.ArrayData, width, lo, hi int) ([]byte, error) {
+	raw := bufferBytes(data, 1)
 	if width > 0 && len(raw)/width < hi {
 		return nil, errShortBuffer(data)
 	}

@@ -128,7 +128,7 @@ func (l *Loader) decoder() *Buffer {
 // indices returns a dictionary array's indices; those beyond int32 are negative.
 func (l *Loader) indices(data arrow.ArrayData, index arrow.Type, lo, hi int) ([]int32, error) {
 	width := Storage(l.arrowType).(*arrow.DictionaryType).IndexType.(arrow.FixedWidthDataType).Bytes()
-	raw, err := window(data, 1, width, lo, hi)
+	raw, err := window(data, width, lo, hi)
 	if err != nil || width == 4 {
 		return Cast[int32](raw), err
 	}
@@ -185,7 +185,7 @@ func (l *Loader) loadRuns(data arrow.ArrayData, lo, hi int) (*Vector, error) {
 	}
 	ends, values := data.Children()[0], data.Children()[1]
 	width := ends.DataType().(arrow.FixedWidthDataType).Bytes()
-	raw, err := window(ends, 1, width, ends.Offset(), ends.Offset()+ends.Len())
+	raw, err := window(ends, width, ends.Offset(), ends.Offset()+ends.Len())
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func (l *Loader) loadBytes(data arrow.ArrayData, layout arrow.DataType, lo, hi i
 		l.out.Data = bytes[first:]
 		return err
 	}
-	raw, err := window(data, 1, 4, lo, hi+1)
+	raw, err := window(data, 4, lo, hi+1)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (l *Loader) loadList(data arrow.ArrayData, id arrow.Type, lo, hi int) (err 
 // rebaseOffsets checks the offsets of rows [lo, hi) and makes them start at 0.
 // It returns the range that they covered.
 func rebaseOffsets[T int32 | int64](l *Loader, data arrow.ArrayData, width, limit, lo, hi int) (first, last int, err error) {
-	raw, err := window(data, 1, width, lo, hi+1)
+	raw, err := window(data, width, lo, hi+1)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -86,7 +86,7 @@ func rebaseOffsets[T int32 | int64](l *Loader, data arrow.ArrayData, width, limi
 }
 
 func (l *Loader) loadFixedBinary(data arrow.ArrayData, width, lo, hi int) (err error) {
-	if l.out.Data, err = window(data, 1, width, lo, hi); err != nil {
+	if l.out.Data, err = window(data, width, lo, hi); err != nil {
 		return err
 	}
 	if len(l.out.Data) > math.MaxInt32 {
@@ -101,11 +101,12 @@ func (l *Loader) loadFixedBinary(data arrow.ArrayData, width, lo, hi int) (err e
 }
 
 func (l *Loader) loadViews(data arrow.ArrayData, lo, hi int) error {
-	views, err := window(data, 1, viewSize, lo, hi)
+	views, err := window(data, viewSize, lo, hi)
 	if err != nil {
 		return err
 	}
-	bytes, offsets := l.data[:0], append(l.offsets[:0], 0)
+	bytes, offsets := l.data[:0], l.offsets[:0]
+	offsets = append(offsets, 0)
 	for i := range hi - lo {
 		view := (*[viewSize]byte)(views[i*viewSize:])
 		switch size := int(binary.LittleEndian.Uint32(view[:])); {

@@ -72,7 +72,7 @@ func (v *valueReader) extend(b *memory.Buffer, size int) []byte {
 }
 
 func (v *valueReader) loadDictionary(page dictionaryPage, data []byte) {
-	if page.Encoding != format.Plain && page.Encoding != format.PlainDictionary {
+	if page.Encoding != format.Plain && page.Encoding != plainDictionary {
 		unsupported("the Parquet encoding %s for a dictionary", page.Encoding)
 	}
 	count := int(page.Entries)
@@ -90,7 +90,7 @@ func (v *valueReader) loadDictionary(page dictionaryPage, data []byte) {
 }
 
 func (v *valueReader) startPage(encoding format.Encoding, data []byte, most int) {
-	v.coded = encoding == format.RLEDictionary || encoding == format.PlainDictionary
+	v.coded = encoding == format.RLEDictionary || encoding == plainDictionary
 	v.boolRuns = encoding == format.RLE && v.physical == format.Boolean
 	switch {
 	case len(data) == 0: // a page of nulls may have no bytes at all
@@ -320,3 +320,5 @@ func packLevels(dst, levels []byte, least uint8) (set int) {
 	}
 	return set
 }
+
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // deprecated for writers, but older files have it
