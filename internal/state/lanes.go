@@ -80,37 +80,57 @@ func (s *span) settle(group uint32) {
 	}
 }
 
-// widen makes the span cover window too, moving every group's cells. Windows
-// are short and only grow, so this happens a few times in a table's life.
+// widen makes the span cover window too, moving the lanes after it. Windows are
+// short and only grow, so this happens a few times in a span's life.
 func (s *span) widen(window exact.Window) {
 	if s.window.Covers(window) {
 		return
 	}
-	t, old := s.table, s.window
-	window = old.Union(window)
-	used := window.Len() - old.Len()
+	t, old, used := s.table, s.window, 0
 	for _, other := range t.spans {
+		if other == s {
+			s.first = used
+		}
 		used += other.window.Len()
 	}
-	stride := used
-	if used > 2 {
-		stride = (used + 3) &^ 3 // whole vectors, aligned
+	s.window = old.Union(window)
+	added, below := s.window.Len()-old.Len(), 0
+	if old.Len() > 0 {
+		below = old.Lo - s.window.Lo
 	}
-	cells, first := recycle.Reach[int64](nil, t.groups*stride), 0
+	if used+added > t.stride {
+		t.restride(strideFor(used + added))
+	}
+	for g := range t.groups {
+		row := t.cells[g*t.stride:][s.first : used+added]
+		copy(row[s.window.Len():], row[old.Len():])
+		copy(row[below:], row[:old.Len()])
+		clear(row[:below])
+		clear(row[below+old.Len() : s.window.Len()])
+	}
+	first := 0
 	for _, other := range t.spans {
-		to := first
-		if other == s && old.Len() > 0 {
-			to += old.Lo - window.Lo
-		}
-		for j := range other.window.Len() {
-			for g := range t.groups {
-				cells[g*stride+to+j] = t.cells[g*t.stride+other.first+j]
-			}
-		}
-		if other == s {
-			s.window = window
-		}
 		other.first, first = first, first+other.window.Len()
+	}
+}
+
+// strideFor pads a row to whole vectors. A long one also gets room to spare, or
+// else each of a thousand sums would move the whole table to make its own.
+func strideFor(used int) int {
+	const long = 32
+	switch {
+	case used <= 2:
+		return used
+	case used > long:
+		used += used / 8
+	}
+	return (used + 3) &^ 3
+}
+
+func (t *lanes) restride(stride int) {
+	cells := recycle.Reach[int64](nil, t.groups*stride)
+	for g := range t.groups {
+		copy(cells[g*stride:], t.cells[g*t.stride:][:t.stride])
 	}
 	recycle.Put(&t.cells)
 	t.cells, t.stride = cells, stride
