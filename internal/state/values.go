@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
+	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -71,13 +72,22 @@ func (a *allValues) Select(lo, hi int, rankOf func(int, int64) int64, width int,
 		case r.words == 0:
 			out.AppendNulls(width)
 		case a.keyed:
-			s := spreadOf(r.runs)
+			var s spread
+			var shares spreads
+			if a.set.Threads > 1 && r.words > tuning.Size(cachedWords) {
+				shares, s = shareOut(r.runs, a.set.Threads)
+			} else {
+				s = spreadOf(r.runs)
+			}
 			n := s.n
 			if floating(a.kind) && s.hi == nanKey && s.lo != nanKey {
 				n -= s.count(nanKey)
 			}
 			var keys [2]int64
 			rank, next := ranks(g, n)
+			if shares != nil {
+				s, rank, next = shares.narrow(s, rank, next)
+			}
 			keys[0], keys[1] = r.selectKeys(s, rank, next)
 			appendKeys(out, keys[:width]...)
 		case a.kind == vec.Int128 && r.narrowDecimals():
