@@ -99,7 +99,7 @@ def suite_h2o(o: Options) -> None:
 
 def suite_shapes(o: Options) -> None:
     harness.print_header(f"Other shapes, {o.rows:,} rows", COLUMNS)
-    results = {}
+    results: dict[str, tuple[float, float]] = {}
     for shape in shapes.SHAPES:
         if o.wants(shape.name):
             results |= race(o, shape.data(o.rows), shape.name, shape.questions)

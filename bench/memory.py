@@ -16,13 +16,13 @@ import sys
 import tempfile
 import time
 
-import h2o
-import harness
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
 import files
+import h2o
+import harness
 
 MIB = 1 << 20
 

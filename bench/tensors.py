@@ -19,7 +19,7 @@ import pyarrow as pa
 
 import harness
 
-Array = npt.NDArray[Any]
+type Array = npt.NDArray[Any]
 Ways = dict[str, list[Callable[[], Any]]]
 
 QUERIES = {
