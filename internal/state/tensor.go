@@ -94,8 +94,12 @@ func (t *Tensors) Update(ids []uint32, b *Block) error {
 		t.Sheet.Add(elements, tile)
 		return nil
 	}
+	plain, size := v.Valid == nil && elements.Valid == nil && t.padBytes > 0, t.Cells*elements.Kind.Width()
 	for row := range b.Len {
 		group := groupOf(ids, row)
+		if plain && t.Sheet.folder.foldMore(t.padOf(group), elements.Data[row*size:][:size]) {
+			continue
+		}
 		tile.From, tile.Base = row*t.Cells, group*uint32(t.Cells)
 		switch end := tile.From + t.Cells; {
 		case v.IsNull(row):

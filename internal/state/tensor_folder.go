@@ -22,8 +22,8 @@ type folder struct {
 
 	// span bounds elements. It is nil if folding is always exact.
 	span func(elements []byte) kernel.Span
-	// run appends the terms of all the elements to out, unless they are inexact.
-	run func(out *vec.Buffer, elements []byte) bool
+	// run sets the terms of all the elements, and reports whether they are exact.
+	run func(terms, elements []byte) bool
 	// add folds element i into lane i.
 	add func(lanes, elements []byte)
 	// empty readies lanes, and decode turns their bytes into those of terms.
@@ -60,13 +60,10 @@ func float32Folder() *folder {
 	f := &folder{term: arrow.PrimitiveTypes.Float64, laneBytes: 8, capacity: 53, growth: 1, empty: zeroLanes}
 	f.span = func(elements []byte) kernel.Span { return kernel.SpanFloat32(vec.Cast[float32](elements)) }
 	f.add = func(lanes, elements []byte) { kernel.AddFloat32(vec.Cast[float64](lanes), vec.Cast[float32](elements)) }
-	f.run = func(out *vec.Buffer, elements []byte) bool {
+	f.run = func(terms, elements []byte) bool {
 		sum, span := kernel.SumFloat32(vec.Cast[float32](elements))
-		if !f.exact(span, len(elements)/4) {
-			return false
-		}
-		vec.Extend[float64](out, 1)[0] = sum
-		return true
+		vec.Cast[float64](terms)[0] = sum
+		return f.exact(span, len(elements)/4)
 	}
 	return f
 }
@@ -78,14 +75,10 @@ func float64Folder() *folder {
 		sums := vec.Cast[float64](lanes)
 		kernel.AddFloat64(sums, sums[len(sums)/2:], vec.Cast[float64](elements))
 	}
-	f.run = func(out *vec.Buffer, elements []byte) bool {
+	f.run = func(terms, elements []byte) bool {
 		high, low, span := kernel.SumFloat64(vec.Cast[float64](elements))
-		if !f.exact(span, len(elements)/8) {
-			return false
-		}
-		terms := vec.Extend[float64](out, 2)
-		terms[0], terms[1] = high, low
-		return true
+		*(*[2]float64)(vec.Cast[float64](terms)) = [2]float64{high, low}
+		return f.exact(span, len(elements)/8)
 	}
 	return f
 }
@@ -106,12 +99,10 @@ func integerFolder(kind vec.Kind) *folder {
 		f.add = func(lanes, elements []byte) { kernel.AddInt32(vec.Cast[int64](lanes), vec.Cast[int32](elements)) }
 		sum = func(elements []byte) int64 { return kernel.SumInt32(vec.Cast[int32](elements)) }
 	}
-	f.run = func(out *vec.Buffer, elements []byte) bool {
-		if !f.exact(f.span(elements), len(elements)/kind.Width()) {
-			return false
-		}
-		vec.Extend[int64](out, 1)[0] = sum(elements)
-		return true
+	f.run = func(terms, elements []byte) bool {
+		span := f.span(elements)
+		vec.Cast[int64](terms)[0] = sum(elements)
+		return f.exact(span, len(elements)/kind.Width())
 	}
 	return f
 }
@@ -131,8 +122,8 @@ func extremeFolder(element arrow.DataType, flip int64) *folder {
 func keyFolder[K int32 | int64](element arrow.DataType, largest K, least func([]K) K, lower func(_, _ []K), bitsOf func(K) K) *folder {
 	return &folder{
 		term: element, laneBytes: vec.KindOf(element).Width(),
-		run: func(out *vec.Buffer, elements []byte) bool {
-			vec.Extend[K](out, 1)[0] = bitsOf(least(vec.Cast[K](elements)))
+		run: func(terms, elements []byte) bool {
+			vec.Cast[K](terms)[0] = bitsOf(least(vec.Cast[K](elements)))
 			return true
 		},
 		add: func(lanes, elements []byte) { lower(vec.Cast[K](lanes), vec.Cast[K](elements)) },
@@ -163,12 +154,26 @@ type padLoad struct {
 	runs int
 }
 
+// foldMore is fold for one run, if the pad has some already. Most rows go no further.
+func (f *folder) foldMore(p pad, elements []byte) bool {
+	if p.runs == 0 {
+		return false
+	}
+	if f.span != nil {
+		span := f.span(elements).Union(p.span)
+		if !f.exact(span, p.runs+1) {
+			return false
+		}
+		p.span = span
+	}
+	f.add(p.lanes, elements)
+	p.runs++
+	return true
+}
+
 // fold folds runs of runBytes each into a pad, unless that would be inexact.
 func (f *folder) fold(p pad, elements []byte, runBytes int, span kernel.Span) bool {
-	runs := p.runs + 1
-	if len(elements) > runBytes {
-		runs = p.runs + len(elements)/runBytes
-	}
+	runs := p.runs + len(elements)/runBytes
 	if p.runs > 0 {
 		span = span.Union(p.span)
 	}

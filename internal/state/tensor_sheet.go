@@ -96,7 +96,7 @@ func (s *Sheet) Add(v *vec.Vector, t Tile) {
 	case s.folder == nil || n < minRun || hasNulls(v, t.From, t.From+n):
 		s.addLoose(v, t.From, t.From+n, t)
 	case width == 1:
-		s.addRun(v, t.From, t.From+n, t)
+		s.addRuns(v, t.From, 1, n, t.Base+t.Offsets[0])
 	case width < 4*minRun && t.Rows >= 2*minFolded*minRun:
 		s.addStrided(v, t, minRun*width) // whole vectors, whatever the width
 	case width >= minRun/4 && t.Rows >= minFolded:
@@ -141,18 +141,50 @@ func (s *Sheet) place(w *waiting, t Tile, at int) {
 	}
 }
 
-// addRun adds elements [lo, hi) to the tile's one cell, halving what is inexact.
-func (s *Sheet) addRun(v *vec.Vector, lo, hi int, t Tile) {
-	size := v.Kind.Width()
-	switch n := hi - lo; {
-	case n < minRun:
-		s.addLoose(v, lo, hi, t)
-	case (n <= spanElements || s.folder.span == nil) && s.folder.run(&s.terms.values, v.Data[lo*size:hi*size]):
-		s.place(&s.terms, t, 0)
-	default:
-		middle := lo + max(n/2&^(minRun-1), minRun/2)
-		s.addRun(v, lo, middle, t)
-		s.addRun(v, middle, hi, t)
+// AddRuns adds the first runs*length elements of a flat vector, of which each run
+// goes to the cell of its number. It is Add without the cost of a tile for each.
+func (s *Sheet) AddRuns(v *vec.Vector, runs, length int) {
+	if s.folder == nil || length < minRun || v.Valid != nil {
+		for i := range runs {
+			s.Add(v, Tile{From: i * length, Rows: length, Base: uint32(i), Offsets: OneCell})
+		}
+		return
+	}
+	for lo := 0; lo < runs; lo += BlockRows {
+		s.addRuns(v, lo*length, min(runs-lo, BlockRows), length, uint32(lo))
+	}
+}
+
+// OneCell is the Offsets of a tile that has one cell.
+var OneCell = []uint32{0}
+
+// addRuns adds neighbouring runs without nulls to neighbouring cells. A run whose
+// terms are inexact is taken again in halves.
+func (s *Sheet) addRuns(v *vec.Vector, from, runs, length int, cell uint32) {
+	if length < minRun {
+		s.addLoose(v, from, from+length, Tile{Base: cell, Offsets: OneCell})
+		return
+	}
+	f, w, size := s.folder, &s.terms, length*v.Kind.Width()
+	each, short := f.laneBytes/w.values.Kind.Width(), length <= spanElements || f.span == nil
+	terms, elements := vec.Extend[byte](&w.values, runs*each), v.Data[from*v.Kind.Width():]
+	inexact := make([]int, 0, 8)
+	for i := range runs {
+		if own := terms[i*f.laneBytes:][:f.laneBytes]; !short || !f.run(own, elements[i*size:][:size]) {
+			clear(own) // only sums fail
+			inexact = append(inexact, i)
+		}
+		for range each {
+			w.cells = append(w.cells, cell+uint32(i))
+		}
+	}
+	if len(w.cells) >= BlockRows {
+		s.flush(w)
+	}
+	half := max(length/2&^(minRun-1), minRun/2)
+	for _, i := range inexact {
+		s.addRuns(v, from+i*length, 1, half, cell+uint32(i))
+		s.addRuns(v, from+i*length+half, 1, length-half, cell+uint32(i))
 	}
 }
 

@@ -83,6 +83,13 @@ func (s Shape) view(reduced []bool, keepDims bool) *View {
 	return v
 }
 
+// Trailing reports whether each cell's elements are one run of fixed length, and
+// the runs are stored in the order of the cells.
+func (v *View) Trailing() bool {
+	n := len(v.Axes)
+	return v.Size != Varying && (n == 1 || n == 2) && v.Axes[n-1].Step == 0
+}
+
 // Element returns the type of a row's elements.
 func (v *View) Element() arrow.DataType { return v.shape.Element }
 

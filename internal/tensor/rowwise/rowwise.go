@@ -41,6 +41,11 @@ type Folder func(r *Reduction, v *vec.Vector, sheet *state.Sheet) error
 // OnProcessor is the Folder that uses the CPU.
 func OnProcessor(r *Reduction, v *vec.Vector, sheet *state.Sheet) error {
 	view, tiling, elements := r.View, r.tiling(), v.Children[0]
+	if v.Valid == nil && view.Trailing() {
+		sheet.CountRows(0, v.Len*view.Cells, int64(tiling.Rows))
+		sheet.AddRuns(elements, v.Len*view.Cells, tiling.Rows)
+		return nil
+	}
 	tile := state.Tile{Rows: tiling.Rows, Offsets: tiling.Offsets}
 	for row := range v.Len {
 		if v.IsNull(row) {
@@ -109,12 +114,10 @@ func (w *Reducer) Reduce(r *Reduction, fold Folder, v *vec.Vector, out *vec.Buff
 	return nil
 }
 
-var oneCell = []uint32{0}
-
 func (w *Reducer) addInitial(r *Reduction, v *vec.Vector) {
 	for cell := range w.sheet.Groups() {
 		if !v.IsNull(cell / r.View.Cells) {
-			w.sheet.Add(r.Initial, state.Tile{Rows: 1, Base: uint32(cell), Offsets: oneCell})
+			w.sheet.Add(r.Initial, state.Tile{Rows: 1, Base: uint32(cell), Offsets: state.OneCell})
 		}
 	}
 }
