@@ -20,7 +20,7 @@ import pyarrow as pa
 import harness
 
 type Array = npt.NDArray[Any]
-Ways = dict[str, list[Callable[[], Any]]]
+type Ways = dict[str, list[Callable[[], Any]]]
 
 QUERIES = {
     "row sums": "SELECT reduce_sum(e) FROM t",

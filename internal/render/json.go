@@ -1,7 +1,6 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/sumac/sumac/internal/tensor"
 )
 
 // JSON returns each row as a JSON value, null included. JSON has no NaN or
@@ -152,41 +153,16 @@ type axis struct{ size, stride int }
 
 // tensorAxes returns a tensor's logical axes, or nil if the field is no tensor
 // or its metadata disagrees with its storage.
-func tensorAxes(field arrow.Field) []axis {
-	list, ok := field.Type.(*arrow.FixedSizeListType)
-	if !ok || extensionName(field) != "arrow.fixed_shape_tensor" {
+func tensorAxes(field arrow.Field) (axes []axis) {
+	t, _ := tensor.TypeOf(field)
+	if _, ok := t.(*tensor.Type); !ok {
 		return nil
 	}
-	var tensor struct{ Shape, Permutation []int }
-	metadata, _ := field.Metadata.GetValue(extensionMetadataKey)
-	const maxAxes = 64
-	if json.Unmarshal([]byte(metadata), &tensor) != nil || len(tensor.Shape) == 0 || len(tensor.Shape) > maxAxes {
-		return nil
+	shape, _ := tensor.ShapeOf(t)
+	for i, size := range shape.Dims {
+		axes = append(axes, axis{size, shape.Stride(i)})
 	}
-	stored, stride := make([]axis, len(tensor.Shape)), 1
-	for i, size := range slices.Backward(tensor.Shape) {
-		if size < 1 || size > int(list.Len())/stride {
-			return nil
-		}
-		stored[i], stride = axis{size, stride}, stride*size
-	}
-	if stride != int(list.Len()) {
-		return nil
-	}
-	if tensor.Permutation == nil {
-		return stored
-	}
-	if len(tensor.Permutation) != len(stored) {
-		return nil
-	}
-	logical := make([]axis, len(stored))
-	for i, from := range tensor.Permutation {
-		if from < 0 || from >= len(stored) || slices.Contains(tensor.Permutation[:i], from) {
-			return nil
-		}
-		logical[i] = stored[from]
-	}
-	return logical
+	return axes
 }
 
 // TypeName spells a field's type briefly, in the words that pyarrow uses.
@@ -202,14 +178,17 @@ func TypeName(field arrow.Field) string {
 	case *arrow.MapType:
 		return "map<" + TypeName(typ.KeyField()) + ", " + TypeName(typ.ItemField()) + ">"
 	case *arrow.FixedSizeListType:
-		kind, shape := "fixed_size_list", []string{fmt.Sprint(typ.Len())}
+		kind, shape, note := "fixed_size_list", []string{fmt.Sprint(typ.Len())}, ""
 		if axes := tensorAxes(field); axes != nil {
 			kind, shape = "tensor", nil
+			if t, _ := tensor.TypeOf(field); t.(*tensor.Type).Permutation != nil {
+				note = fmt.Sprint(" permuted by ", t.(*tensor.Type).Permutation)
+			}
 			for _, a := range axes {
 				shape = append(shape, fmt.Sprint(a.size))
 			}
 		}
-		return fmt.Sprintf("%s<%s>[%s]", kind, TypeName(typ.ElemField()), strings.Join(shape, ", "))
+		return fmt.Sprintf("%s<%s>[%s]", kind, TypeName(typ.ElemField()), strings.Join(shape, ", ")) + note
 	case arrow.ListLikeType:
 		return typ.Name() + "<" + TypeName(typ.ElemField()) + ">"
 	case *arrow.StructType:

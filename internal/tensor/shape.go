@@ -47,6 +47,17 @@ func (s Shape) stored(axis int) int {
 	return s.tensor.Permutation[axis]
 }
 
+// Stride returns how far apart a fixed shape stores neighbours along a logical axis.
+func (s Shape) Stride(axis int) int {
+	stride := 1
+	for other, n := range s.Dims {
+		if s.stored(other) > s.stored(axis) {
+			stride *= n
+		}
+	}
+	return stride
+}
+
 // Fixed reports whether every row has the same number of elements.
 func (s Shape) Fixed() bool { return !slices.Contains(s.Dims, Varying) }
 
