@@ -349,3 +349,32 @@ func TestReductionsFailWithTheDeviceThatWasAskedFor(t *testing.T) {
 		}
 	}
 }
+
+// Kernels add in plain floats for as long as that is exact. Here large values
+// cancel, and leave a small one whose last bit is ever further below them.
+func TestSmallValuesSurviveCancellation(t *testing.T) {
+	const length, width = 128, 16
+	random := rand.New(rand.NewPCG(5, 6))
+	for gap := range 110 {
+		small := math.Ldexp(1+0x1p-52, -gap)
+		wide, narrow := make([]float64, length*width), make([]float32, length*width)
+		for i := range len(wide)/2 - width {
+			wide[width+i] = 1 + random.Float64()
+			wide[len(wide)/2+width+i] = -wide[width+i]
+		}
+		vec.Convert(narrow, wide)
+		wide[0], narrow[0] = small, float32(math.Ldexp(1+0x1p-23, -gap))
+		for call, shape := range map[string][]int{
+			"reduce_sum(t)": {length * width}, "reduce_max(reduce_sum(t, axes => [0]))": {length, width}, "reduce_max(sum(t))": {width},
+		} {
+			for want, input := range map[float64]arrow.Record{
+				wide[0]:            tensorsOfValues(t, arrow.PrimitiveTypes.Float64, wide, shape...),
+				float64(narrow[0]): tensorsOfValues(t, arrow.PrimitiveTypes.Float32, narrow, shape...),
+			} {
+				if got := spellTensors(t, input, "SELECT "+call+" FROM x", "reader", agg.CPU); got != fmt.Sprint([]float64{want}) {
+					t.Fatalf("%s of %s is %s, want %v", call, input.Column(1).DataType(), got, want)
+				}
+			}
+		}
+	}
+}
