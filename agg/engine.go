@@ -14,11 +14,11 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
-	"github.com/sumac/sumac/dispatch"
-	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/dispatch"
 	"github.com/sumac/sumac/internal/driver"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/partial"
 	"github.com/sumac/sumac/internal/plan"

@@ -75,7 +75,7 @@ var weightedMeanFunc = agg.AggregateFunc{
 
 func init() {
 	if err := agg.RegisterAggregate(weightedMeanFunc); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 }
 

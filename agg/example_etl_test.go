@@ -23,14 +23,14 @@ var requestSchema = arrow.NewSchema([]arrow.Field{
 func requests(rows string) arrow.Record {
 	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, requestSchema, strings.NewReader(rows))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	return record
 }
 
 func printGroups(title string, result *agg.Result, err error) {
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer result.Release()
 	fmt.Println(title)
@@ -44,7 +44,7 @@ func printGroups(title string, result *agg.Result, err error) {
 		}
 	}
 	if err := result.Err(); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 }
 
@@ -56,7 +56,7 @@ func ExampleStream_Flush() {
 	q, _ := agg.ParseSQL(`SELECT time_bucket(INTERVAL '5 minutes', "at") AS start, tenant, sum(bytes) FROM t GROUP BY ALL`)
 	stream, err := engine.Start(q.Sorted(), requestSchema)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer stream.Close()
 
@@ -66,7 +66,7 @@ func ExampleStream_Flush() {
 		{"at": "2024-01-31T12:06:00Z", "tenant": "acme", "bytes": 3}]`)
 	defer batch.Release()
 	if err := stream.Add(ctx, batch); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	now := time.Date(2024, 1, 31, 12, 7, 0, 0, time.UTC)
@@ -96,7 +96,7 @@ func ExampleEngine_Merge() {
 		rows, _ := array.NewRecordReader(requestSchema, []arrow.Record{requests(day)})
 		state, err := engine.Run(ctx, q, rows, agg.Partial()) // files.WriteFile would keep it
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		defer state.Release()
 		states = append(states, state)
@@ -104,7 +104,7 @@ func ExampleEngine_Merge() {
 
 	yearly, err := agg.RolledUp(states[0].Schema(), agg.Call("year", agg.Col("day")).As("year"), agg.Col("tenant"))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	result, err := engine.Merge(ctx, yearly, states)
 	printGroups("by year:", result, err)

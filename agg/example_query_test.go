@@ -29,7 +29,7 @@ func showOrders(q agg.Query) {
 		{"shop": "Leeds", "status": "open", "qty": 12, "price": 3, "placed": "2024-05-01 09:06:00"},
 		{"shop": "Leeds", "status": "paid", "qty": 4, "price": 2.25, "placed": "2024-05-01 09:08:00"}]`))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer orders.Release()
 	result, err := q.Run(context.Background(), orders)
@@ -98,11 +98,11 @@ func ExampleQuery_Then() {
 func ExampleQuery_Bind() {
 	prepared, err := agg.ParseSQL("SELECT sum(qty) AS items FROM orders WHERE shop = ? AND placed >= ?")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	q, err := prepared.Bind("O'Hare", agg.Date(2024, time.May, 1))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(q)
 	showOrders(q)
@@ -114,7 +114,7 @@ func ExampleQuery_Bind() {
 func ExampleParseSQL() {
 	parsed, err := agg.ParseSQL("select shop, sum(qty) as items from t group by shop")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(parsed.Equal(agg.GroupBy("shop").Aggregate(agg.Sum("qty").As("items"))))
 

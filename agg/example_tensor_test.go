@@ -16,7 +16,7 @@ import (
 func exampleBatch(rows string, fields ...arrow.Field) arrow.Record {
 	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	return batch
 }
@@ -24,7 +24,7 @@ func exampleBatch(rows string, fields ...arrow.Field) arrow.Record {
 func showLastColumn(q agg.Query, batch arrow.Record) {
 	result, err := q.Run(context.Background(), batch)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer result.Release()
 	fmt.Println(result.Column(int(result.NumCols()) - 1))
@@ -46,7 +46,7 @@ func ExampleMean_centroids() {
 func ExampleReduceMean() {
 	field, err := agg.TensorField("image", arrow.PrimitiveTypes.Uint8, 1, 2, 3) // height, width, channel
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	channels := agg.ReduceMean("image", agg.Axes(0, 1))
 
@@ -63,7 +63,7 @@ func ExampleReduce() {
 
 	sums, err := agg.Reduce(ctx, matrices, agg.OpSum, agg.Shape(2, 3), agg.Axes(-1))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer sums.Release()
 

@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
-	"github.com/sumac/sumac/dispatch"
 	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/dispatch"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/names"
 	"github.com/sumac/sumac/internal/source"

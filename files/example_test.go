@@ -21,7 +21,7 @@ func Example() {
 	if err != nil {
 		log.Panic(err)
 	}
-	defer engine.Close() //nolint:errcheck // the result has been written by then
+	defer engine.Close()
 
 	result, err := engine.Run(ctx, agg.GroupBy("origin").Aggregate(agg.CountAll().As("flights")).Sorted(), data)
 	if err != nil {

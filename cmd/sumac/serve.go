@@ -90,7 +90,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	defer engine.Close() //nolint:errcheck // it holds nothing that could be lost
+	defer engine.Close()
 	service, err := flight.NewService(engine, options...)
 	if err != nil {
 		return err

@@ -19,24 +19,28 @@ const (
 	root   = "../.."
 )
 
-// layers lists the top folders. One may import only itself and those in later rows.
+// layers lists folders. One may import only itself and those in later rows.
 var layers = [][]string{
 	{"bench", "examples", "integrations", "scripts", "tests"},
 	{"cmd"},
 	{"flight", "arrowv18"},
 	{"files"},
 	{"agg"},
-	{"dispatch"},
-	{"cpu", "gpu"},
+	{"internal/dispatch"},
+	{"internal/cpu", "internal/gpu"},
 	{"internal"},
 }
 
 func layerOf(t *testing.T, path string) (folder string, layer int) {
-	folder, _, _ = strings.Cut(path, "/")
-	if layer = slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, folder) }); layer < 0 {
-		t.Errorf("%s is in no layer", path)
+	for layer, row := range layers { // the first match is the most specific
+		for _, folder := range row {
+			if strings.HasPrefix(path+"/", folder+"/") {
+				return folder, layer
+			}
+		}
 	}
-	return folder, layer
+	t.Errorf("%s is in no layer", path)
+	return "", -1
 }
 
 // imports returns what each folder imports outside its tests, under any build tags.
@@ -90,7 +94,7 @@ func TestImportsRunDown(t *testing.T) {
 
 func TestAggLinksLittle(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module+"agg").Output()
-	if err != nil || !strings.Contains(string(out), module+"cpu") {
+	if err != nil || !strings.Contains(string(out), module+"internal/cpu") {
 		t.Fatalf("go list: %v", err)
 	}
 	for dependency := range strings.FieldsSeq(string(out)) {

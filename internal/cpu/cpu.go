@@ -1,5 +1,4 @@
-// Package cpu is the backend that accumulates rows on the processor. Programs
-// choose it with agg.WithBackend and have no need to import it.
+// Package cpu is the backend that accumulates rows on the processor.
 //
 // Each worker turns a block's keys into dense ids and folds the block into a
 // private table, with one call per state and block. That stops paying when the

@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/plan"

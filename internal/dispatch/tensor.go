@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/driver"
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/gpu"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/state"

@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/exact"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/state"

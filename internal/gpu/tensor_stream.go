@@ -5,10 +5,10 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/gpu/internal/fold"
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu/fold"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/store"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/tuning"
 )
 

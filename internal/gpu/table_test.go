@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/agg"
-	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/gpu"
 )
 
 func TestAppendsReachResidentColumns(t *testing.T) {

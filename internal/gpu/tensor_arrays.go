@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
-	"github.com/sumac/sumac/gpu/internal/fold"
+	"github.com/sumac/sumac/internal/gpu/fold"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/state"

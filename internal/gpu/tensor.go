@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/gpu/internal/fold"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu/fold"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/state"

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"math"
 	"sync"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/vec"
 )

@@ -3,9 +3,9 @@ package gpu
 import (
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/exact"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/vec"

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sumac/sumac/gpu/internal/fold"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu/fold"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/state"

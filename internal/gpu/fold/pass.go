@@ -6,8 +6,8 @@ import (
 	"math/bits"
 	"text/template"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/tuning"
 )

@@ -17,9 +17,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/agg"
-	"github.com/sumac/sumac/dispatch"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/device/devicetest"
+	"github.com/sumac/sumac/internal/dispatch"
 	"github.com/sumac/sumac/internal/tuning"
 )
 

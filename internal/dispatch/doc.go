@@ -1,6 +1,5 @@
 // Package dispatch chooses where a query's rows are aggregated, falls back to
-// the CPU when the GPU fails, and says what it did and why. Programs choose a
-// backend with agg.WithBackend and have no need to import it.
+// the CPU when the GPU fails, and says what it did and why.
 //
 // There are three routes: the CPU; the GPU over chunks that are uploaded as they
 // are read; and the GPU over a table's resident columns. A cost model gives the

@@ -11,11 +11,11 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
-	"github.com/sumac/sumac/cpu"
-	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/backend"
+	"github.com/sumac/sumac/internal/cpu"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/driver"
+	"github.com/sumac/sumac/internal/gpu"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/sql"

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sumac/sumac/cpu"
-	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/backend"
+	"github.com/sumac/sumac/internal/cpu"
 	"github.com/sumac/sumac/internal/device"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu"
 	"github.com/sumac/sumac/internal/plan"
 )
 

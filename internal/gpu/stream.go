@@ -8,10 +8,10 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/backend"
 	"github.com/sumac/sumac/internal/budget"
 	"github.com/sumac/sumac/internal/device"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/tuning"

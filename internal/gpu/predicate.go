@@ -6,9 +6,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
-	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/gpu/reduce"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/vec"
 )

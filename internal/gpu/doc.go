@@ -2,7 +2,7 @@
 //
 // It serves package dispatch. Programs use the GPU through package agg.
 //
-// There are two ways in, to one set of kernels (internal/reduce):
+// There are two ways in, to one set of kernels (package reduce):
 //
 //   - A [Streamer] takes the driver's blocks, after the host has filtered them
 //     and evaluated their expressions. Each worker gathers a chunk, uploads it,
