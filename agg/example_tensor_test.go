@@ -58,7 +58,6 @@ func ExampleReduceMean() {
 
 func ExampleReduce() {
 	batch := exampleBatch(`[{"m": [1, 2, 3, 4, 5, 6]}]`, arrow.Field{Name: "m", Type: arrow.FixedSizeListOf(6, arrow.PrimitiveTypes.Int32)})
-	defer batch.Release()
 	ctx, matrices := context.Background(), batch.Column(0)
 
 	sums, err := agg.Reduce(ctx, matrices, agg.OpSum, agg.Shape(2, 3), agg.Axes(-1))
@@ -68,5 +67,6 @@ func ExampleReduce() {
 	defer sums.Release()
 
 	fmt.Println(sums)
+	batch.Release()
 	// Output: [[6 15]]
 }
