@@ -104,9 +104,10 @@ func resealed(data []byte) (arrow.Record, error) {
 	if err := ipcread.Validate(record); err != nil {
 		return nil, err
 	}
-	values := make([]string, len(metadataKeys)-1)
-	for i := range values {
-		values[i], _ = file.Schema().Metadata().GetValue(metadataKeys[i])
+	var values []string
+	for _, key := range metadataKeys[:len(metadataKeys)-1] {
+		value, _ := file.Schema().Metadata().GetValue(key)
+		values = append(values, value)
 	}
 	metadata := arrow.NewMetadata(metadataKeys, append(values, checksumOf(values)))
 	bare := array.NewRecord(arrow.NewSchema(fields[:width], nil), record.Columns()[:width], record.NumRows())
