@@ -8,8 +8,10 @@ Each server is a process of its own, and the two take turns. The exit status is 
 from __future__ import annotations
 
 import argparse
+import concurrent.futures
 import contextlib
 import functools
+import os
 import statistics
 import subprocess
 import sys
@@ -31,15 +33,18 @@ class Peer(flight.FlightServerBase):
     def __init__(self) -> None:
         super().__init__("grpc://127.0.0.1:0")
         self.trivial = pa.table({"one": [1]})
+        # DuckDB's binding hangs when it is first used on one of gRPC's threads, so it gets a Python one.
+        self.thread = concurrent.futures.ThreadPoolExecutor(1)
 
     def do_put(self, _context: Any, _descriptor: Any, reader: Any, _writer: Any) -> None:
         self.table = reader.read_all()
 
     def do_get(self, _context: Any, ticket: Any) -> Any:
         if ticket.ticket == b"load":
-            self.duckdb = peers.DuckDB(self.table).con
+            self.duckdb = self.thread.submit(peers.DuckDB, self.table).result().con
         elif ticket.ticket != b"trivial":
-            return flight.RecordBatchStream(self.duckdb.execute(ticket.ticket.decode()).to_arrow_table())
+            answer = self.thread.submit(lambda: self.duckdb.execute(ticket.ticket.decode()).to_arrow_table())
+            return flight.RecordBatchStream(answer.result())
         return flight.RecordBatchStream(self.trivial)
 
 
@@ -126,6 +131,7 @@ def compare(parts: Sequence[str], rows: int, runs: int) -> list[str]:
 
 
 def main() -> None:
+    os.environ.setdefault("ACERO_ALIGNMENT_HANDLING", "ignore")  # pyarrow warns of every buffer that Flight gives it
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--rows", type=float, default=1e7)
