@@ -76,13 +76,13 @@ func TestQueriesAndParameters(t *testing.T) {
 		{"SELECT CAST(city AS INTEGER) FROM sales", "InvalidArgument", nil},
 		{"SELECT * FROM missing WHERE x = ?", "NotFound", []any{1}},
 	} {
-		if got := lines(db.Query(c.query, c.args...)); got != c.want { //nolint:rowserrcheck // lines does
+		if got := lines(db.Query(c.query, c.args...)); got != c.want {
 			t.Errorf("%s %v: got %s, want %s", c.query, c.args, got, c.want)
 		}
 	}
 	statement := must(db.Prepare("SELECT sum(units) FROM sales WHERE city = ?"))
 	for city, want := range map[string]string{"Oslo": "4", "Lima": "2", "Rome": "<nil>"} {
-		same(t, lines(statement.Query(city)), want) //nolint:rowserrcheck // lines does
+		same(t, lines(statement.Query(city)), want)
 	}
 	check(statement.Close())
 	if _, err := db.Begin(); status.Code(err) != codes.Unimplemented {
@@ -101,6 +101,6 @@ func TestTokenOverTLS(t *testing.T) {
 		address + "?tls=test":                "Unauthenticated",
 		address + "?token=s3cret":            "Unavailable",
 	} {
-		same(t, lines(open(t, "flightsql://"+dsn).Query("SELECT ? + 1", 6)), want) //nolint:rowserrcheck // lines does
+		same(t, lines(open(t, "flightsql://"+dsn).Query("SELECT ? + 1", 6)), want)
 	}
 }
