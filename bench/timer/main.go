@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
 	"time"
 
@@ -67,6 +68,7 @@ func serve(path string) error {
 	if err != nil {
 		return err
 	}
+	debug.FreeOSMemory() // or a query would reuse what loading left, and seem to need less
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	for {
 		var req request
