@@ -12,7 +12,7 @@ func filters() {
 	inSpan(8, VPSUBQ, VPCMPGTQ)
 	between(4, VCMPPS)
 	between(8, VCMPPD)
-	widenInt16()
+	widen("widenInt16", "func(dst []int32, v []int16)", 2, VPMOVSXWD)
 	findTriple()
 }
 
@@ -82,20 +82,6 @@ func between(size int, compare func(...Op)) {
 		VPAND(above, x, x)
 		return x
 	})
-}
-
-func widenInt16() {
-	function("widenInt16", "func(dst []int32, v []int16)")
-	dst, v := base("dst"), base("v")
-	loop(length("v"), func(i gp) {
-		prefetch(v, i, 2)
-		for k := 0; k < step; k += 8 {
-			x := YMM()
-			VPMOVSXWD(at(v, i, 2, k), x)
-			VMOVDQU(x, at(dst, i, 4, k))
-		}
-	})
-	done()
 }
 
 // findTriple returns the first of so many places in s, a multiple of 32, where

@@ -90,18 +90,23 @@ func lengthRange() {
 	done()
 }
 
-// floatKeyer returns a function that loads four floats as keys.
-func floatKeyer() func(Mem) ymm {
+func floatKeyer() func(Mem) ymm { return keyer(math.MaxInt64, VBLENDVPD, VCMPPD) }
+
+func floatKeyer32() func(Mem) ymm { return keyer(math.MaxInt32<<32|math.MaxInt32, VBLENDVPS, VCMPPS) }
+
+// keyer returns a function that loads a vector of floats as keys. It is given
+// the largest keys of a word, and the instructions for the floats' width.
+func keyer(largestKeys uint64, blend func(mask, set, unset, to Op), compare func(...Op)) func(Mem) ymm {
 	const unordered = 3
-	flip, largest := flips(), constant(math.MaxInt64)
+	flip, largest := flips(), constant(largestKeys)
 	flipNegative := YMM()
 	VPXOR(flip, largest, flipNegative)
 	return func(from Mem) ymm {
 		x, key, nan := load(from), YMM(), YMM()
-		VBLENDVPD(x, flipNegative, flip, key)
+		blend(x, flipNegative, flip, key)
 		VPXOR(x, key, key)
-		VCMPPD(Imm(unordered), x, x, nan)
-		VBLENDVPD(nan, largest, key, key)
+		compare(Imm(unordered), x, x, nan)
+		blend(nan, largest, key, key)
 		return key
 	}
 }

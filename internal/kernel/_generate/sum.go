@@ -10,8 +10,8 @@ import (
 func sums() {
 	sum("sumInt32", "int32", 4, VPMOVSXDQ)
 	sum("sumInt64", "int64", 8, loadWhole)
-	widen("widenInt32", "func(dst []int64, v []int32)", VPMOVSXDQ)
-	widen("widenFloat32", "func(dst []float64, v []float32)", VCVTPS2PD)
+	widen("widenInt32", "func(dst []int64, v []int32)", 4, VPMOVSXDQ)
+	widen("widenFloat32", "func(dst []float64, v []float32)", 4, VCVTPS2PD)
 	multiplyInt32()
 	addInt64()
 	shiftInt32()
@@ -38,15 +38,16 @@ func sum(name, element string, size int, loadWide func(...Op)) {
 	done()
 }
 
-func widen(name, signature string, convert func(...Op)) {
+// widen converts elements of size bytes to ones of twice that.
+func widen(name, signature string, size int, convert func(...Op)) {
 	function(name, signature)
 	dst, v := base("dst"), base("v")
 	loop(length("v"), func(i gp) {
-		prefetch(v, i, 4)
-		for k := 0; k < step; k += 4 {
+		prefetch(v, i, size)
+		for k := 0; k < step; k += 32 / (2 * size) {
 			x := YMM()
-			convert(at(v, i, 4, k), x)
-			VMOVDQU(x, at(dst, i, 8, k))
+			convert(at(v, i, size, k), x)
+			VMOVDQU(x, at(dst, i, 2*size, k))
 		}
 	})
 	done()

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -197,21 +196,6 @@ func integerKeyer() func(Mem) ymm {
 	return func(from Mem) ymm {
 		key := YMM()
 		VPXOR(from, flip, key)
-		return key
-	}
-}
-
-func floatKeyer32() func(Mem) ymm {
-	const unordered = 3
-	flip, largest := flips(), constant(math.MaxInt32<<32|math.MaxInt32)
-	flipNegative := YMM()
-	VPXOR(flip, largest, flipNegative)
-	return func(from Mem) ymm {
-		x, key, nan := load(from), YMM(), YMM()
-		VBLENDVPS(x, flipNegative, flip, key)
-		VPXOR(x, key, key)
-		VCMPPS(Imm(unordered), x, x, nan)
-		VBLENDVPS(nan, largest, key, key)
 		return key
 	}
 }
