@@ -56,6 +56,9 @@ type rowRange struct{ batch, lo, hi int }
 const splitRows = 128 << 10
 
 func openIPCFile(in *input) (batch.Part, error) {
+	if err := in.makeSeekable(); err != nil {
+		return nil, err
+	}
 	mapping, err := mapInput(in)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -224,7 +225,6 @@ func (p *partitioner) writeOne(ctx context.Context, part *partition) error {
 		return err
 	}
 	defer syncFolder(folder)
-	extension := strings.NewReplacer("json", "jsonl", "table", "txt").Replace(string(p.format))
-	name := filepath.Join(folder, fmt.Sprintf("part-%05d.%s", part.files, extension))
+	name := filepath.Join(folder, fmt.Sprintf("part-%05d%s", part.files, cmp.Or(p.format.Extension(), ".txt")))
 	return createFile(name, func(f *os.File) error { return p.write(ctx, f, records) })
 }

@@ -116,9 +116,8 @@ func cleanName(path string) string {
 // mayHoldData keeps a README or a script in a folder from being read as CSV.
 func mayHoldData(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
-	_, known := formatOfExtension[filepath.Ext(name)]
 	return !strings.HasPrefix(name, "readme") && !strings.HasPrefix(name, "license") &&
-		(known || slices.Contains([]string{"", ".gz", ".zst", ".zstd", ".txt", ".psv", ".parq", ".snappy", ".c000"}, filepath.Ext(name)))
+		(FormatOf(name) != "" || slices.Contains([]string{"", ".gz", ".zst", ".zstd", ".txt", ".psv", ".parq", ".snappy", ".c000"}, filepath.Ext(name)))
 }
 
 // hiveNull is the folder name for a null.

@@ -5,10 +5,8 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/files/internal/batch"
-	"github.com/sumac/sumac/files/internal/parquet"
 	"github.com/sumac/sumac/files/internal/text"
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/ipcread"
 )
 
 // A file is one input of a dataset.
@@ -54,26 +52,18 @@ func (f *file) open(options text.Options) (err error) {
 	if f.compression = lookUpPrefix(compressions, head); f.compression != "" {
 		head, err = f.head()
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case startsBinary(head, parquet.Magic), startsBinary(head, "PARE"):
-		if f.format, err = "Parquet", f.makeSeekable(); err == nil {
-			f.Part, err = parquet.NewReader(f.openAt, f.size)
-		}
-	case startsBinary(head, ipcread.FileMagic):
-		if f.format, err = "Arrow IPC file", f.makeSeekable(); err == nil {
-			f.Part, err = openIPCFile(f.input)
-		}
-	case bytes.HasPrefix(head, []byte("\xff\xff\xff\xff")):
-		f.format = "Arrow IPC stream"
-		f.Part, err = openIPCStream(f.input)
-	case lookUpPrefix(foreignFormats, head) != "":
-		return fault.Input("it is %s", lookUpPrefix(foreignFormats, head))
-	default:
-		return f.openText(options)
 	}
-	return err
+	if c := findCodec(func(c codec) bool { return c.matches != nil && c.matches(head) }); c.open != nil {
+		f.format = c.title
+		f.Part, err = c.open(f.input)
+		return err
+	}
+	if foreign := lookUpPrefix(foreignFormats, head); foreign != "" {
+		return fault.Input("it is %s", foreign)
+	}
+	return f.openText(options)
 }
 
 // startsBinary tells a format's magic from a CSV header that starts like it.

@@ -14,15 +14,14 @@ import (
 // A csvEncoder writes RFC 4180 with line feeds. A null is an empty cell, and
 // the empty string is "".
 type csvEncoder struct {
-	w                           io.Writer
-	fields                      []arrow.Field
-	delimiter                   byte
-	spreadsheetSafe, onTerminal bool
-	line, text                  []byte
+	output
+	fields     []arrow.Field
+	delimiter  byte
+	line, text []byte
 }
 
-func newCSVEncoder(w io.Writer, schema *arrow.Schema, delimiter byte, spreadsheetSafe, onTerminal bool) (encoder, error) {
-	e := &csvEncoder{w: w, fields: schema.Fields(), delimiter: delimiter, spreadsheetSafe: spreadsheetSafe, onTerminal: onTerminal}
+func newCSVEncoder(out output, delimiter byte) (encoder, error) {
+	e := &csvEncoder{output: out, fields: out.schema.Fields(), delimiter: delimiter}
 	for i, field := range e.fields {
 		e.startCell(i)
 		e.appendText([]byte(field.Name))

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/spf13/cobra"
@@ -23,10 +24,20 @@ type outputFlags struct {
 func (f *outputFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.path, "output", "o", "", "write to this `file`, in the format of its extension (default: standard output)")
-	choiceFlag(cmd, &f.format, "format", "the output's format (default: a table on a terminal, else CSV)",
-		"table", "csv", "tsv", "json", "arrow", "arrows", "parquet")
+	var formats []string
+	for _, format := range files.Formats() {
+		formats = append(formats, string(format))
+	}
+	choiceFlag(cmd, &f.format, "format", "the output's format (default: a table on a terminal, else CSV)", formats...)
 	flags.StringSliceVar(&f.partitionBy, "partition-by", nil, "make -o a folder, with a key=value folder for each value of these `columns`")
 	flags.BoolVar(&f.spreadsheetSafe, "spreadsheet-safe", false, "put ' before CSV text that a spreadsheet would run, such as =1+1")
+}
+
+func extensions() (list string) {
+	for _, format := range files.Formats() {
+		list = strings.TrimSpace(list + " " + format.Extension())
+	}
+	return list
 }
 
 func isTerminal(stream any) bool {
@@ -50,12 +61,12 @@ func (f *outputFlags) resolve(stdout io.Writer) error {
 	case f.path == "" || f.path == os.DevNull || f.path == "/dev/stdout":
 		f.format = string(files.CSV)
 	default:
-		return usagef("%s does not tell the format: end it in .csv, .tsv, .jsonl, .parquet, .arrow or .arrows, or pass --format", f.path)
+		return usagef("%s does not tell the format: pass --format, or end it in one of %s", f.path, extensions())
 	}
 	switch format := files.Format(f.format); {
 	case f.path == "" && len(f.partitionBy) > 0:
 		return usagef("--partition-by needs a folder to write: pass -o")
-	case f.path == "" && isTerminal(stdout) && (format == files.Arrow || format == files.ArrowStream || format == files.Parquet):
+	case f.path == "" && isTerminal(stdout) && format.Binary():
 		return usagef("%s is binary and is not written to a terminal: pass -o, or redirect it", format)
 	case f.spreadsheetSafe && format != files.CSV && format != files.TSV && (format != files.Table || f.path != ""):
 		return usagef("--spreadsheet-safe is for CSV and TSV, not %s", format)

@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -28,9 +27,7 @@ const (
 	noLimit    = math.MaxInt64
 )
 
-func isColumnar(name string) bool {
-	return slices.Contains([]string{".parquet", ".arrow", ".arrows", ".feather", ".ipc"}, strings.ToLower(filepath.Ext(name)))
-}
+func isColumnar(name string) bool { return files.FormatOf(filepath.Ext(name)).Binary() }
 
 // listFiles returns the paths of the data folder's files and folders, by table
 // name. Links are passed over. Files that share a stem keep their extensions.
