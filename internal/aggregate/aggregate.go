@@ -24,6 +24,13 @@ type Function struct {
 	Columns int
 	// Constants is the number of literal arguments that may follow them.
 	Constants int
+	// Picks says that the result is one of the first argument's values, and so
+	// keeps its extension type.
+	Picks bool
+	// IgnoresRepeats says that DISTINCT changes nothing. Otherwise Distinct is the
+	// function for f(DISTINCT x), or nil if that is refused.
+	IgnoresRepeats bool
+	Distinct       *Function
 	// Bind checks a call's types and lowers it to states.
 	Bind func(b Binder) (Call, error)
 }

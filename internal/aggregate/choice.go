@@ -10,13 +10,13 @@ var (
 )
 
 func byPosition(name string, spec func(state.Arg) state.Spec) *Function {
-	return &Function{Name: name, Columns: 1, Bind: func(b Binder) (Call, error) {
+	return &Function{Name: name, Columns: 1, Picks: true, Bind: func(b Binder) (Call, error) {
 		return finishedBy(b, spec(b.Arg(0)), b.Type(0)), nil
 	}}
 }
 
 func byRank(name string, spec func(x, y state.Arg) state.Spec) *Function {
-	return &Function{Name: name, Columns: 2, Bind: func(b Binder) (Call, error) {
+	return &Function{Name: name, Columns: 2, Picks: true, Bind: func(b Binder) (Call, error) {
 		if err := needScalar(b, name, 1); err != nil {
 			return Call{}, err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-var count = &Function{Name: "count", Columns: 1, Bind: func(b Binder) (Call, error) {
+var count = &Function{Name: "count", Columns: 1, Distinct: countDistinct, Bind: func(b Binder) (Call, error) {
 	var n counter
 	if b.Columns() > 0 {
 		n = countOf(b, b.Arg(0))

@@ -8,7 +8,8 @@ import (
 
 // builtIn lists the aggregates of the query language.
 var builtIn = []*Function{
-	count, elementwise(sum), elementwise(mean), elementwise(minimum), elementwise(maximum), anyTrue, allTrue,
+	count, elementwise(withDistinct(sum)), elementwise(withDistinct(mean)),
+	elementwise(minimum), elementwise(maximum), anyTrue, allTrue,
 	varSamp, varPop, stddevSamp, stddevPop, covarSamp, corr,
 	elementwise(product), median, quantileCont, quantileDisc, approxQuantile,
 	countDistinct, approxCountDistinct, mode, topK,
@@ -30,7 +31,6 @@ var byName = func() map[string]*Function {
 }()
 
 // Lookup returns the aggregate with a name or alias, given in lower case.
-// The planner spells count(DISTINCT x) as count_distinct(x).
 func Lookup(name string) (*Function, bool) {
 	mu.RLock()
 	defer mu.RUnlock()

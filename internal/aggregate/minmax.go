@@ -15,7 +15,7 @@ var (
 )
 
 func extreme(name string, spec func(state.Arg) state.Spec) *Function {
-	return &Function{Name: name, Columns: 1, Bind: func(b Binder) (Call, error) {
+	return &Function{Name: name, Columns: 1, Picks: true, IgnoresRepeats: true, Bind: func(b Binder) (Call, error) {
 		if !vec.KindOf(b.Type(0)).Scalar() {
 			return Call{}, errType(b, name, 0, "values that can be ordered")
 		}
@@ -24,11 +24,20 @@ func extreme(name string, spec func(state.Arg) state.Spec) *Function {
 }
 
 func booleanExtreme(name, alias string, spec func(state.Arg) state.Spec) *Function {
-	return &Function{Name: name, Aliases: []string{alias}, Columns: 1, Bind: func(b Binder) (Call, error) {
-		if vec.Storage(b.Type(0)).ID() != arrow.BOOL {
+	return &Function{Name: name, Aliases: []string{alias}, Columns: 1, IgnoresRepeats: true, Bind: func(b Binder) (Call, error) {
+		switch vec.KindOf(b.Type(0)) {
+		case vec.Bool:
+			return extremeCall(b, spec), nil
+		case vec.Null:
+			b.State(spec(b.Arg(0))) // so that a stored state tells the column's type
+			return Call{arrow.FixedWidthTypes.Boolean, func(_ *state.Set, lo, hi int, out *vec.Buffer) error {
+				out.Reset(arrow.FixedWidthTypes.Boolean)
+				out.AppendNulls(hi - lo)
+				return nil
+			}}, nil
+		default:
 			return Call{}, errType(b, name, 0, "booleans")
 		}
-		return extremeCall(b, spec), nil
 	}}
 }
 

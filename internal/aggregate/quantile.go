@@ -15,14 +15,14 @@ var (
 	median = &Function{Name: "median", Columns: 1, Bind: func(b Binder) (Call, error) {
 		return exactQuantile(b, "median", newShare(0.5))
 	}}
-	quantileCont = withShare("quantile", exactQuantile, "quantile_cont")
-	quantileDisc = withShare("quantile_disc", func(b Binder, name string, q *share) (Call, error) {
+	quantileCont = withShare(Function{Name: "quantile", Aliases: []string{"quantile_cont"}}, exactQuantile)
+	quantileDisc = withShare(Function{Name: "quantile_disc", Picks: true}, func(b Binder, name string, q *share) (Call, error) {
 		if err := needScalar(b, name, 0); err != nil {
 			return Call{}, err
 		}
 		return discrete(b.State(state.Values(b.Arg(0))), b.Type(0), q), nil
 	})
-	approxQuantile = withShare("approx_quantile", func(b Binder, name string, q *share) (Call, error) {
+	approxQuantile = withShare(Function{Name: "approx_quantile"}, func(b Binder, name string, q *share) (Call, error) {
 		if err := needQuantity(b, name); err != nil {
 			return Call{}, err
 		}
@@ -34,9 +34,10 @@ var (
 	})
 )
 
-// withShare makes a function whose column is followed by a share.
-func withShare(name string, bind func(Binder, string, *share) (Call, error), aliases ...string) *Function {
-	return &Function{Name: name, Aliases: aliases, Columns: 1, Constants: 1, Bind: func(b Binder) (Call, error) {
+// withShare completes f as a function whose column is followed by a share.
+func withShare(f Function, bind func(Binder, string, *share) (Call, error)) *Function {
+	f.Columns, f.Constants = 1, 1
+	f.Bind = func(b Binder) (Call, error) {
 		q := math.NaN()
 		switch c := constant(b).(type) {
 		case int64:
@@ -45,10 +46,11 @@ func withShare(name string, bind func(Binder, string, *share) (Call, error), ali
 			q = c
 		}
 		if q >= 0 && q <= 1 {
-			return bind(b, name, newShare(q))
+			return bind(b, f.Name, newShare(q))
 		}
-		return Call{}, fault.Query("%s needs a number from 0 to 1 after %s", name, b.Text(0))
-	}}
+		return Call{}, fault.Query("%s needs a number from 0 to 1 after %s", f.Name, b.Text(0))
+	}
+	return &f
 }
 
 func needQuantity(b Binder, name string) error {

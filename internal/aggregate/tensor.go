@@ -23,7 +23,11 @@ func BindCells(f *Function, shape tensor.Shape, text string) (*CellCall, error) 
 	if !shape.Numeric() {
 		return nil, fault.Query("%s needs elements that are numbers, but %s has shape %s of %s", f.Name, text, shape, shape.Element)
 	}
-	b := &cellBinder{element: shape.Element, text: text}
+	return bindCell(f, shape.Element, text)
+}
+
+func bindCell(f *Function, element arrow.DataType, text string) (*CellCall, error) {
+	b := &cellBinder{element: element, text: text}
 	call, err := f.Bind(b)
 	return &CellCall{call, b.states}, err
 }

@@ -297,8 +297,7 @@ func (b *binder) resultName(i int, v value) string {
 // origin returns the expression over rows whose values v gives unchanged, if any.
 func (b *binder) origin(v value) expr.Expr {
 	if c, ok := v.group.(*expr.Column); ok && v.row == nil && c.Index >= len(b.keys) && c.Index-len(b.keys) < len(b.calls) {
-		switch call := b.calls[c.Index-len(b.keys)]; call.function.Name {
-		case "min", "max", "first", "last", "arg_min", "arg_max", "mode", "quantile_disc":
+		if call := b.calls[c.Index-len(b.keys)]; call.function.Picks {
 			return call.args[0]
 		}
 	}

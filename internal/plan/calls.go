@@ -49,9 +49,9 @@ func (b *binder) bindAggregate(f *aggregate.Function, e *sql.Expr, in scope) (v 
 		return v, misplaced(e, in)
 	}
 	c := &boundCall{aggregation: b.plan.Aggregation, function: f, syntax: e, trace: b.trace}
-	if e.Distinct {
-		if c.function, err = distinctForm(f); err != nil {
-			return v, err
+	if e.Distinct && !f.IgnoresRepeats {
+		if c.function = f.Distinct; c.function == nil {
+			return v, fault.Query("%s(DISTINCT ...) is not supported; take the distinct values in a subquery", f.Name)
 		}
 	}
 	if err := b.bindArguments(c); err != nil {
@@ -91,17 +91,6 @@ func shiftedSum(sum *sql.Expr) *sql.Expr {
 	shift := sum.Args[0]
 	of := func(name string) *sql.Expr { return sql.NewCall(name, shift.Args[:1], false, sum.Filter) }
 	return sql.New(sql.Binary, shift.Name, of("sum"), sql.New(sql.Binary, "*", of("count"), shift.Args[1]))
-}
-
-func distinctForm(f *aggregate.Function) (*aggregate.Function, error) {
-	switch f.Name {
-	case "min", "max", "any", "all", "count_distinct", "approx_count_distinct":
-		return f, nil
-	}
-	if distinct, ok := aggregate.Lookup(f.Name + "_distinct"); ok {
-		return distinct, nil
-	}
-	return nil, fault.Query("%s(DISTINCT ...) is not supported; take the distinct values in a subquery", f.Name)
 }
 
 func (b *binder) bindArguments(c *boundCall) (err error) {

@@ -15,6 +15,7 @@ type Call struct {
 	Args []Expr // none for count(*)
 	// Constant is a quantile's share or top_k's k, as written.
 	Constant string
+	Distinct bool
 	Filter   *Expr
 }
 
@@ -29,6 +30,9 @@ func (c Call) SQL() string {
 	}
 	if args == nil {
 		args = []string{"*"}
+	}
+	if c.Distinct {
+		args[0] = "DISTINCT " + args[0]
 	}
 	text := c.Name + "(" + strings.Join(args, ", ") + ")"
 	if c.Filter != nil {
@@ -84,11 +88,12 @@ func (c Call) over(rows []Row) Value {
 	case "var_samp", "var_pop", "stddev_samp", "stddev_pop", "covar_samp", "corr":
 		return moment(c.Name, xs, ys, c.Args[0].Type, c.Args[len(c.Args)-1].Type)
 	}
-	switch xs = slices.DeleteFunc(xs, func(v Value) bool { return v == nil }); {
-	case c.Name == "count":
+	if xs = slices.DeleteFunc(xs, func(v Value) bool { return v == nil }); c.Distinct || c.Name == "count_distinct" {
+		xs = slices.CompactFunc(slices.SortedFunc(slices.Values(xs), Compare), func(a, b Value) bool { return Compare(a, b) == 0 })
+	}
+	switch {
+	case c.Name == "count" || c.Name == "count_distinct":
 		return big.NewInt(int64(len(xs)))
-	case c.Name == "count_distinct":
-		return big.NewInt(int64(len(runs(xs))))
 	case len(xs) == 0:
 		return nil
 	default:

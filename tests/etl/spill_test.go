@@ -37,6 +37,7 @@ func TestSpillingGivesTheSameBits(t *testing.T) {
 		"one heavy group":   grouped("skewed", everyValue+", "+byPosition),
 		"few heavy groups":  grouped("few", everyValue+", sum(x), list(i)"),
 		"no keys":           grouped("", everyValue+", "+fixedSize),
+		"distinct sums":     grouped("skewed", "sum(DISTINCT x), mean(DISTINCT i), sum(DISTINCT d)"),
 		"no aggregates":     query("SELECT DISTINCT s, many FROM t"),
 		"grouping sets":     query("SELECT few, many, sum(x), median(x), count(DISTINCT s), first(s) FROM t GROUP BY CUBE (few, many)"),
 		"order by a result": query("SELECT s, sum(x) AS total FROM t GROUP BY s HAVING count(*) > 1 ORDER BY total DESC LIMIT 3000 OFFSET 7"),
@@ -82,7 +83,7 @@ func TestUnorderedResultWaitsOnDisk(t *testing.T) {
 func TestStatesAreWrittenAndMergedWithinALimit(t *testing.T) {
 	batches, limited := table(t, 4, rowsToSpill()), engine(t, agg.WithMemoryLimit(tinyLimit))
 	for _, keys := range []string{"many", "skewed", ""} {
-		q := grouped(keys, "sum(x), first(s), median(x), count(DISTINCT s), mode(i)").Sorted()
+		q := grouped(keys, "sum(x), first(s), median(x), count(DISTINCT s), sum(DISTINCT i), mode(i)").Sorted()
 		var states []array.RecordReader
 		for _, half := range [][]int{{0, len(batches) / 2}, {len(batches) / 2, len(batches)}} {
 			states = append(states, reader(read(limited.Run(t.Context(), q, reader(batches[half[0]:half[1]]...), agg.Partial())).ok(t)))

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -14,7 +15,7 @@ import (
 var (
 	Core       = []string{"count", "sum", "mean", "min", "max"}
 	Aggregates = append([]string{
-		"count_distinct", "prod", "var_samp", "var_pop", "stddev_samp", "stddev_pop", "covar_samp", "corr", "median", "quantile",
+		"count_distinct", "sum DISTINCT", "mean DISTINCT", "prod", "var_samp", "var_pop", "stddev_samp", "stddev_pop", "covar_samp", "corr", "median", "quantile",
 		"quantile_disc", "first", "last", "any", "all", "arg_min", "arg_max", "mode", "list", "top_k",
 	}, Core...)
 )
@@ -96,7 +97,8 @@ func isText(t arrow.DataType) bool {
 }
 
 func (in scope) call(name string) reference.Call {
-	c, takes := reference.Call{Name: name}, anyType
+	name, distinct := strings.CutSuffix(name, " DISTINCT")
+	c, takes := reference.Call{Name: name, Distinct: distinct}, anyType
 	switch name {
 	case "sum":
 		takes = func(t arrow.DataType) bool { return reference.IsNumber(t) || isBool(t) || t.ID() == arrow.DURATION }
