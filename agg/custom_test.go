@@ -64,6 +64,17 @@ func TestUserAggregateAgreesWithSums(t *testing.T) {
 	}
 }
 
+func TestUserAggregateGetsDecimalsRoundedOnce(t *testing.T) {
+	const x = "CAST(i * 1234567891 AS DECIMAL(38, 24))"
+	result, err := queryNumbers(t, 1000, "SELECT weighted_mean("+x+", 1), max(CAST("+x+" AS DOUBLE)) FROM t GROUP BY i")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !array.Equal(result.Column(0), result.Column(1)) {
+		t.Errorf("got %.200s, want %.200s", result.Column(0), result.Column(1))
+	}
+}
+
 var errFaulty = errors.New("out of order")
 
 // faultyMean goes wrong in one way.

@@ -74,14 +74,5 @@ func errType(b Binder, function string, i int, wanted string) error {
 // isNumber reports whether t is an integer, float or decimal, or the type of a
 // bare NULL.
 func isNumber(t arrow.DataType) bool {
-	id := vec.Storage(t).ID()
-	return arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.FLOAT16 || id == arrow.DECIMAL128 || id == arrow.NULL
-}
-
-// scaleOf returns the power of ten that a column's stored integers are divided by.
-func scaleOf(t arrow.DataType) int {
-	if decimal, ok := vec.Storage(t).(*arrow.Decimal128Type); ok {
-		return int(decimal.Scale)
-	}
-	return 0
+	return vec.IsNumber(vec.Storage(t).ID()) || vec.KindOf(t) == vec.Null
 }

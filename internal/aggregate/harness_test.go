@@ -96,7 +96,7 @@ func valueAt(v *vec.Vector, row int) any {
 	case vec.Uint64:
 		return new(big.Rat).SetUint64(vec.Values[uint64](v)[row])
 	case vec.Int128:
-		unit := big.NewInt(int64(math.Pow10(scaleOf(v.Type))))
+		unit := big.NewInt(int64(math.Pow10(vec.Scale(v.Type))))
 		return new(big.Rat).SetFrac(vec.Values[decimal128.Num](v)[row].BigInt(), unit)
 	case vec.Float32:
 		return float64(vec.Values[float32](v)[row])

@@ -19,11 +19,9 @@ var list = &Function{Name: "list", Aliases: []string{"array_agg"}, Columns: 1, B
 
 var stringAgg = &Function{Name: "string_agg", Columns: 1, Constants: 1, Bind: func(b Binder) (Call, error) {
 	t := vec.Storage(b.Type(0))
-	switch t.ID() {
-	case arrow.STRING, arrow.LARGE_STRING, arrow.STRING_VIEW:
-	case arrow.NULL:
+	if t.ID() == arrow.NULL {
 		t = arrow.BinaryTypes.String
-	default:
+	} else if !vec.IsText(t.ID()) {
 		return Call{}, errType(b, "string_agg", 0, "text (CAST other values to VARCHAR)")
 	}
 	separator, ok := ",", true

@@ -26,7 +26,7 @@ var mean = &Function{Name: "mean", Aliases: []string{"avg"}, Columns: 1, Bind: f
 			return nil
 		}}, nil
 	}
-	scale := newScale(scaleOf(t))
+	scale := newScale(vec.Scale(t))
 	return Call{arrow.PrimitiveTypes.Float64, func(set *state.Set, lo, hi int, out *vec.Buffer) error {
 		means, counts := n.readOver(set, lo, hi, out)
 		s := set.Accumulators[total].(*state.Summer)

@@ -71,7 +71,7 @@ func spread(name string, aliases []string, columns int, lost int64, divide func(
 		if err != nil {
 			return Call{}, err
 		}
-		n, c, scale := countOf(b, x), comomentOf(b, x, y), newScale(scaleOf(x.Type)+scaleOf(y.Type))
+		n, c, scale := countOf(b, x), comomentOf(b, x, y), newScale(vec.Scale(x.Type)+vec.Scale(y.Type))
 		return Call{arrow.PrimitiveTypes.Float64, func(set *state.Set, lo, hi int, out *vec.Buffer) error {
 			results, counts := n.readOver(set, lo, hi, out)
 			var m moments

@@ -28,7 +28,7 @@ var (
 		}
 		index, float := b.State(state.QuantileSketch(b.Arg(0))), arrow.PrimitiveTypes.Float64
 		if isNumber(b.Type(0)) {
-			return continuous(index, float, newScale(scaleOf(b.Type(0))), q), nil
+			return continuous(index, float, newScale(vec.Scale(b.Type(0))), q), nil
 		}
 		return asDurations(discrete(index, float, q), b.Type(0)), nil
 	})
@@ -66,7 +66,7 @@ func exactQuantile(b Binder, name string, q *share) (Call, error) {
 	}
 	index, t := b.State(state.Values(b.Arg(0))), b.Type(0)
 	if isNumber(t) {
-		return continuous(index, t, newScale(scaleOf(t)), q), nil
+		return continuous(index, t, newScale(vec.Scale(t)), q), nil
 	}
 	return discrete(index, t, q), nil
 }

@@ -40,7 +40,7 @@ func sumType(t arrow.DataType) arrow.DataType {
 	case id == arrow.DURATION:
 		return t
 	case id == arrow.DECIMAL128:
-		return &arrow.Decimal128Type{Precision: maxPrecision, Scale: int32(scaleOf(t))}
+		return &arrow.Decimal128Type{Precision: maxPrecision, Scale: int32(vec.Scale(t))}
 	case arrow.IsUnsignedInteger(id):
 		return arrow.PrimitiveTypes.Uint64
 	case arrow.IsInteger(id), id == arrow.BOOL, id == arrow.NULL:

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/expr/civil"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 func bindArithmetic(in Arguments) Expr { return arithmetic(in.Name, in.Args[0], in.Args[1]) }

@@ -8,9 +8,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/sumac/sumac/internal/expr/civil"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // The casts that do not fail for a value that the type lacks.
@@ -87,7 +87,7 @@ func convertNumber(c *Const, t arrow.DataType) *Const {
 		}
 		return fixedConst(t, value)
 	case class.exact():
-		if value, rest, _ := wide.Parse([]byte(c.number), scaleOf(t)); inRange(t, value.Round(rest)) {
+		if value, rest, _ := wide.Parse([]byte(c.number), vec.Scale(t)); inRange(t, value.Round(rest)) {
 			return wideConst(t, value.Round(rest))
 		}
 	}
@@ -160,39 +160,17 @@ func int64s(f *Frame) []int64 {
 func float64s(f *Frame) []float64 {
 	s := State[scratch](f)
 	s.floats = vec.Resize(s.floats, f.Rows)
-	convertToFloat(s.floats, f.Args[0])
+	vec.Floats(s.floats, f.Args[0], vec.Scale(f.Args[0].Type))
 	return s.floats
-}
-
-func convertToFloat[T float32 | float64](out []T, v *vec.Vector) {
-	switch v.Kind {
-	case vec.Bool:
-		vec.Convert(out, v.Data[:v.Len])
-	case vec.Int32:
-		vec.Convert(out, vec.Values[int32](v))
-	case vec.Int64:
-		vec.Convert(out, vec.Values[int64](v))
-	case vec.Uint64:
-		vec.Convert(out, vec.Values[uint64](v))
-	case vec.Float32:
-		vec.Convert(out, vec.Values[float32](v))
-	case vec.Float64:
-		vec.Convert(out, vec.Values[float64](v))
-	default:
-		scale := scaleOf(v.Type)
-		for i, n := range vec.Values[decimal128.Num](v) {
-			out[i] = T(wide.Of(n).Float(scale))
-		}
-	}
 }
 
 func toFloat(f *Frame) {
 	if f.Out.Kind == vec.Float64 {
-		convertToFloat(Values[float64](f), f.Args[0])
+		vec.Floats(Values[float64](f), f.Args[0], vec.Scale(f.Args[0].Type))
 		return
 	}
 	out := Values[float32](f)
-	if convertToFloat(out, f.Args[0]); f.Args[0].Kind != vec.Float64 {
+	if vec.Floats(out, f.Args[0], vec.Scale(f.Args[0].Type)); f.Args[0].Kind != vec.Float64 {
 		return
 	}
 	for i, x := range vec.Values[float64](f.Args[0]) {
@@ -255,7 +233,7 @@ func (out *exactOutput) set(i int, n decimal128.Num) {
 // floatToExact rounds as DuckDB does: halves go to the even integer, and away
 // from zero for a decimal.
 func floatToExact(to arrow.DataType) Kernel {
-	fits, factor, round := rangeTest(to), math.Pow10(scaleOf(to)), math.RoundToEven
+	fits, factor, round := rangeTest(to), math.Pow10(vec.Scale(to)), math.RoundToEven
 	if classOf(to) == decimal {
 		round = math.Round
 	}
@@ -273,7 +251,7 @@ func floatToExact(to arrow.DataType) Kernel {
 // exactCast converts between booleans, integers and decimals.
 func exactCast(from, to arrow.DataType, saturate bool) Kernel {
 	source, target := vec.KindOf(from), vec.KindOf(to)
-	shift, fits := scaleOf(to)-scaleOf(from), rangeTest(to)
+	shift, fits := vec.Scale(to)-vec.Scale(from), rangeTest(to)
 	lossless := classOf(from) == integer && shift == 0 && holds(to, from)
 	switch {
 	case lossless && source == target:

@@ -12,12 +12,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/sumac/sumac/internal/expr/civil"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
-
-// view reads bytes as a string, for a callee that does not keep it.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // A formatter appends row i of a flat vector as text.
 type formatter func(dst []byte, v *vec.Vector, i int, clock *civil.Clock) []byte
@@ -38,7 +35,7 @@ func formatterOf(t arrow.DataType) formatter {
 			return strconv.AppendBool(dst, v.Data[i] != 0)
 		}
 	case class.exact():
-		scale := scaleOf(t)
+		scale := vec.Scale(t)
 		return func(dst []byte, v *vec.Vector, i int, _ *civil.Clock) []byte { return wideAt(v, i).Append(dst, scale) }
 	case class == float:
 		return formatFloat
@@ -150,7 +147,7 @@ func parseKernel(to arrow.DataType) (Kernel, error) {
 	case class.temporal():
 		return parseTemporal(to)
 	}
-	scale, fits := scaleOf(to), rangeTest(to)
+	scale, fits := vec.Scale(to), rangeTest(to)
 	return parseExact(func(_ *Frame, s []byte) (decimal128.Num, bool) {
 		value, rest, ok := wide.Parse(bytes.TrimSpace(s), scale)
 		value = value.Round(rest)
@@ -195,7 +192,7 @@ func parseFloat[T float32 | float64](s []byte) (T, bool) {
 	if !looksLikeFloat(s) {
 		return 0, false
 	}
-	value, err := strconv.ParseFloat(view(s), 8*int(unsafe.Sizeof(T(0))))
+	value, err := strconv.ParseFloat(vec.AsString(s), 8*int(unsafe.Sizeof(T(0))))
 	return T(value), err == nil
 }
 
@@ -204,7 +201,7 @@ func parseFloat[T float32 | float64](s []byte) (T, bool) {
 func looksLikeFloat(s []byte) bool {
 	for _, c := range s {
 		if c-'0' > 9 && c != '.' && c != '-' && c != '+' && c|0x20 != 'e' {
-			word := strings.TrimLeft(view(s), "+-")
+			word := strings.TrimLeft(vec.AsString(s), "+-")
 			return strings.EqualFold(word, "nan") || strings.EqualFold(word, "inf") || strings.EqualFold(word, "infinity")
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/expr/civil"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // The names of comparisons. Both Args have one type, or are both text or binary,
@@ -116,11 +116,11 @@ func locate(c *Const, t arrow.DataType) place {
 	}
 	switch source := classOf(c.Type()); {
 	case target.exact() && c.number != "":
-		value, rest, _ := wide.Parse([]byte(c.number), scaleOf(t))
+		value, rest, _ := wide.Parse([]byte(c.number), vec.Scale(t))
 		return placeExact(t, value.Floor(rest), rest == wide.Exact)
 	case target.exact() && source.exact():
 		original := wideAt(c.Value, 0)
-		value, rest, ok := original.Shift(scaleOf(t) - scaleOf(c.Type()))
+		value, rest, ok := original.Shift(vec.Scale(t) - vec.Scale(c.Type()))
 		if !ok {
 			value, _ = wide.Huge.Mul(wide.OfInt64(int64(original.Sign())))
 		}

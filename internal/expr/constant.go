@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/sumac/sumac/internal/expr/civil"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // A Const is one value. A literal has a type of its own, but adapts to what

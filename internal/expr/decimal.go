@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // decimalArithmetic binds + - * %. Real decimals nearly always fit 64 bits, so
@@ -18,11 +18,11 @@ func decimalArithmetic(op string, a, b Expr) Expr {
 	if bad := firstInvalid(a, b); bad != nil {
 		return bad
 	}
-	scale, shiftA, shiftB := scaleOf(a.Type())+scaleOf(b.Type()), 0, 0
+	scale, shiftA, shiftB := vec.Scale(a.Type())+vec.Scale(b.Type()), 0, 0
 	if op != "*" {
-		scale = max(scaleOf(a.Type()), scaleOf(b.Type()))
+		scale = max(vec.Scale(a.Type()), vec.Scale(b.Type()))
 		a, b = prescaled(a, scale), prescaled(b, scale)
-		shiftA, shiftB = scale-scaleOf(a.Type()), scale-scaleOf(b.Type())
+		shiftA, shiftB = scale-vec.Scale(a.Type()), scale-vec.Scale(b.Type())
 	}
 	if scale > wide.MaxDigits {
 		return &invalid{fault.Overflow("%s %s %s would have %d digits after the point, and a decimal holds %d",
@@ -59,7 +59,7 @@ func asDecimal(x Expr) Expr {
 // prescaled gives a constant the scale beforehand, if it fits.
 func prescaled(x Expr, scale int) Expr {
 	if c, ok := x.(*Const); ok && !c.IsNull() && scale <= wide.MaxDigits {
-		if value, _, ok := wideAt(c.Value, 0).Shift(scale - scaleOf(x.Type())); ok && value.Fits(wide.MaxDigits) {
+		if value, _, ok := wideAt(c.Value, 0).Shift(scale - vec.Scale(x.Type())); ok && value.Fits(wide.MaxDigits) {
 			return wideConst(decimalType(scale), value)
 		}
 	}

@@ -159,14 +159,6 @@ func (f *Filter) firstFailure(columns []*vec.Vector) error {
 // ones has a 1 in every byte.
 const ones = 0x0101010101010101
 
-// spread turns bit k of eight into byte k.
-func spread(eight uint8) uint64 {
-	return (uint64(eight)*ones&0x8040201008040201 + 0x7f*ones) >> 7 & ones
-}
-
-// pack undoes spread.
-func pack(word uint64) uint8 { return uint8(word * 0x0102040810204080 >> 56) }
-
 // trueRows returns dst holding a byte for each row of a flat boolean vector: 1
 // where it is true and not null, and 0 elsewhere, up to a whole word.
 func trueRows(dst []uint64, v *vec.Vector, rows int) []uint64 {
@@ -177,7 +169,7 @@ func trueRows(dst []uint64, v *vec.Vector, rows int) []uint64 {
 	copy(vec.Cast[uint8](dst), v.Data[:rows])
 	if v.Valid != nil {
 		for i, eight := range vec.Cast[uint8](v.Valid)[:len(dst)] {
-			dst[i] &= spread(eight)
+			dst[i] &= vec.Spread(eight)
 		}
 	}
 	return dst
@@ -223,7 +215,7 @@ func selectOnes(dst []int32, words []uint64) []int32 {
 			i += 3
 			continue
 		}
-		list, base := &table[pack(words[i])], uint64(8*i)*(1<<32+1)
+		list, base := &table[vec.Pack(words[i])], uint64(8*i)*(1<<32+1)
 		pairs := asPairs((*[8]int32)(dst[n:]))
 		pairs[0], pairs[1], pairs[2], pairs[3] = list[0]+base, list[1]+base, list[2]+base, list[3]+base
 		n += int(words[i] * ones >> 56)

@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/expr/portable"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/names"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // A Function is an entry of the table of row functions.

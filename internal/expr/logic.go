@@ -55,7 +55,7 @@ func logicKernel(decisive uint8) Kernel {
 			valid := vec.Cast[uint8](arg.Valid)
 			for i, word := range s.operand {
 				if word ^= flip; valid != nil {
-					word &= spread(valid[i])
+					word &= vec.Spread(valid[i])
 				}
 				s.decided[i] |= word & ones
 			}
@@ -63,7 +63,7 @@ func logicKernel(decisive uint8) Kernel {
 		}
 		if valid := vec.Cast[uint8](f.valid.bits); valid != nil {
 			for i, word := range s.decided {
-				valid[i] |= pack(word)
+				valid[i] |= vec.Pack(word)
 			}
 			for n, input := range f.inputs {
 				for i := range input.frame.ok.bits.Unset(f.Rows) {
@@ -286,7 +286,7 @@ func Masked(x, condition Expr) (Expr, error) {
 		f.valid.materialize(f.Rows)
 		valid := vec.Cast[uint8](f.valid.bits)
 		for i, word := range s.truth {
-			valid[i] &= pack(word)
+			valid[i] &= vec.Pack(word)
 		}
 		f.view = f.Args[1]
 	}, asBool("FILTER", condition), x, Null(x.Type())))

@@ -7,10 +7,10 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/aggregate"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/tensor"
 	"github.com/sumac/sumac/internal/tensor/rowwise"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // The options of the reductions.
@@ -107,7 +107,7 @@ func asElement(c *Const, t arrow.DataType) *vec.Vector {
 		return asFloatElement(value, c.number != "", t)
 	}
 	if c.number != "" {
-		if _, rest, _ := wide.Parse([]byte(c.number), scaleOf(t)); rest != wide.Exact {
+		if _, rest, _ := wide.Parse([]byte(c.number), vec.Scale(t)); rest != wide.Exact {
 			return nil
 		}
 	}

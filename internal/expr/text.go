@@ -77,17 +77,6 @@ func word(b []byte) uint64 { return byteorder.LittleEndian.Uint64(b) }
 // allBytes returns the bytes of all the rows, which lie side by side.
 func allBytes(v *vec.Vector) []byte { return v.Data[v.Offsets[0]:v.Offsets[v.Len]] }
 
-func isASCII(s []byte) bool {
-	var seen uint64
-	for ; len(s) >= 8 && seen&(0x80*ones) == 0; s = s[8:] {
-		seen |= word(s)
-	}
-	for _, c := range s[:min(len(s), 8)] {
-		seen |= uint64(c)
-	}
-	return seen&(0x80*ones) == 0
-}
-
 // countCharacters counts the bytes that do not continue a character.
 func countCharacters(s []byte) int {
 	n := len(s)
@@ -118,7 +107,7 @@ func bindLength(in Arguments) Expr {
 		return NewCall("length", int64Type, listLength, x)
 	}
 	return NewCall("length", int64Type, func(f *Frame) {
-		if isASCII(allBytes(f.Args[0])) {
+		if vec.IsASCII(allBytes(f.Args[0])) {
 			byteLength(f)
 			return
 		}
@@ -157,14 +146,14 @@ func toUpper(r rune) rune {
 // changeCase flips the ASCII letters from first on, and maps other characters.
 func changeCase(name string, first byte, change func(rune) rune, x Expr) Expr {
 	return NewCall(name, textType, func(f *Frame) {
-		if v := f.Args[0]; isASCII(allBytes(v)) {
+		if v := f.Args[0]; vec.IsASCII(allBytes(v)) {
 			f.Out.Append(v)
 			flipLetters(f.Out.Data, first)
 			return
 		}
 		eachText(f, func(dst []byte, i int) []byte {
 			s := f.Args[0].Bytes(i)
-			if isASCII(s) {
+			if vec.IsASCII(s) {
 				dst = append(dst, s...)
 				flipLetters(dst[len(dst)-len(s):], first)
 				return dst

@@ -6,10 +6,10 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/expr/civil"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/names"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // The origins of time_bucket's grids, as in DuckDB: a Monday, and for months

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/internal/expr/civil"
-	"github.com/sumac/sumac/internal/expr/wide"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 var (
@@ -90,13 +90,6 @@ func classOf(t arrow.DataType) class {
 	}
 }
 
-func scaleOf(t arrow.DataType) int {
-	if d, ok := vec.Storage(t).(*arrow.Decimal128Type); ok {
-		return int(d.Scale)
-	}
-	return 0
-}
-
 // unitOf returns the unit of a temporal type; a date32's days count as seconds.
 func unitOf(t arrow.DataType) arrow.TimeUnit {
 	switch t := vec.Storage(t).(type) {
@@ -157,7 +150,7 @@ func widen(a, b arrow.DataType) arrow.DataType {
 	case ca == integer && cb == integer:
 		return widenIntegers(a, b)
 	case ca.exact() && cb.exact():
-		return decimalType(max(scaleOf(a), scaleOf(b)))
+		return decimalType(max(vec.Scale(a), vec.Scale(b)))
 	case ca.numeric() && cb.numeric():
 		return float64Type
 	case ca == text && cb == text:
@@ -207,11 +200,11 @@ func widenForLiteral(t arrow.DataType, c *Const) arrow.DataType {
 	case c.untyped:
 		return t
 	case class == decimal || class == integer && classOf(c.Type()).exact():
-		if value, rest, _ := wide.Parse([]byte(c.number), scaleOf(t)); rest == wide.Exact && inRange(t, value) {
+		if value, rest, _ := wide.Parse([]byte(c.number), vec.Scale(t)); rest == wide.Exact && inRange(t, value) {
 			return t
 		}
 		if scale, ok := c.exactScale(); ok && class == decimal {
-			return decimalType(max(scale, scaleOf(t)))
+			return decimalType(max(scale, vec.Scale(t)))
 		}
 	case t.ID() == arrow.FLOAT32:
 		if value, _ := c.Float64(); float64(float32(value)) == value {

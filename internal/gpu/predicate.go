@@ -98,7 +98,7 @@ func soleColumn(e expr.Expr) (sole *expr.Column) {
 		sole = c
 	})
 	// Codes do not tell the zeros apart, as a function might.
-	if _, bare := e.(*expr.Call).Args[0].(*expr.Column); several || sole != nil && !bare && arrow.IsFloating(sole.Type().ID()) {
+	if _, bare := e.(*expr.Call).Args[0].(*expr.Column); several || sole != nil && !bare && arrow.IsFloating(vec.Storage(sole.Type()).ID()) {
 		return nil
 	}
 	return sole

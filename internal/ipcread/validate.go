@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // Validate checks every buffer size, null count, offset, view, dictionary
@@ -57,20 +59,13 @@ func offsetWidth(t arrow.DataType) int {
 	return 0
 }
 
-func storage(t arrow.DataType) arrow.DataType {
-	if ext, ok := t.(arrow.ExtensionType); ok {
-		return ext.StorageType()
-	}
-	return t
-}
-
 func byteWidth(t arrow.DataType) int { return t.(arrow.FixedWidthDataType).BitWidth() / 8 }
 
 func listViewWidth(t arrow.DataType) int { return t.Layout().Buffers[1].ByteWidth }
 
 // checkSizes does the checks of one array that take constant time.
 func checkSizes(data arrow.ArrayData) {
-	typ, buffers, end := storage(data.DataType()), data.Buffers(), data.Offset()+data.Len()
+	typ, buffers, end := vec.Storage(data.DataType()), data.Buffers(), data.Offset()+data.Len()
 	if data.Len() == 0 || typ.ID() == arrow.NULL {
 		return
 	}
@@ -148,7 +143,7 @@ func checkValues(data arrow.ArrayData, lo, hi int) {
 		checkNullCount(data)
 	}
 	lo, hi = lo+data.Offset(), hi+data.Offset()
-	typ := storage(data.DataType())
+	typ := vec.Storage(data.DataType())
 	if width := offsetWidth(typ); width > 0 {
 		checkOffsets(data, width, lo, hi)
 		return

@@ -99,13 +99,7 @@ func inputOf(schema *arrow.Schema, columns []int) *arrow.Schema {
 		if !used[i] {
 			continue
 		}
-		extension := map[string]string{}
-		for j, key := range f.Metadata.Keys() {
-			if strings.HasPrefix(key, "ARROW:extension:") {
-				extension[key] = f.Metadata.Values()[j]
-			}
-		}
-		fields = append(fields, arrow.Field{Name: f.Name, Type: vec.ValueType(f.Type), Nullable: true, Metadata: arrow.MetadataFrom(extension)})
+		fields = append(fields, arrow.Field{Name: f.Name, Type: vec.ValueType(f.Type), Nullable: true, Metadata: vec.ExtensionOf(f)})
 	}
 	return arrow.NewSchema(fields, nil)
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -317,16 +316,7 @@ func (b *binder) extensionOf(e expr.Expr) arrow.Metadata {
 			field, _ = parent.FieldByName(name)
 		}
 	}
-	var keys, values []string
-	for i, key := range field.Metadata.Keys() {
-		if strings.HasPrefix(key, "ARROW:extension:") {
-			keys, values = append(keys, key), append(values, field.Metadata.Values()[i])
-		}
-	}
-	if keys == nil {
-		return arrow.Metadata{}
-	}
-	return arrow.NewMetadata(keys, values)
+	return vec.ExtensionOf(field)
 }
 
 func (b *binder) bindLimits() (err error) {

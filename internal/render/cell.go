@@ -94,14 +94,8 @@ func Text(field arrow.Field, arr arrow.Array) Cell {
 	return JSON(field, arr)
 }
 
-// The field metadata that describes an extension type.
-const (
-	extensionNameKey     = "ARROW:extension:name"
-	extensionMetadataKey = "ARROW:extension:metadata"
-)
-
 func extensionName(field arrow.Field) string {
-	name, _ := field.Metadata.GetValue(extensionNameKey)
+	name, _ := field.Metadata.GetValue(vec.ExtensionName)
 	return name
 }
 
@@ -120,7 +114,7 @@ func unwrapExtension(field arrow.Field, arr arrow.Array) (arrow.Field, arrow.Arr
 func StorageField(field arrow.Field) arrow.Field {
 	if typ, ok := field.Type.(arrow.ExtensionType); ok {
 		metadata := field.Metadata.ToMap()
-		metadata[extensionNameKey], metadata[extensionMetadataKey] = typ.ExtensionName(), typ.Serialize()
+		metadata[vec.ExtensionName], metadata[vec.ExtensionMetadata] = typ.ExtensionName(), typ.Serialize()
 		field.Type, field.Metadata = typ.StorageType(), arrow.MetadataFrom(metadata)
 	}
 	return field

@@ -7,6 +7,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/internal/vec"
 )
 
 func fromJSON(t *testing.T, typ arrow.DataType, text string) arrow.Array {
@@ -64,7 +66,7 @@ func TestTensorsTakeTheirLogicalShape(t *testing.T) {
 		`{"shape":[2,4]}`:                     `[[1,2,3,4,5,6]]`,
 	} {
 		field := arrow.Field{Metadata: arrow.MetadataFrom(map[string]string{
-			extensionNameKey: "arrow.fixed_shape_tensor", extensionMetadataKey: metadata,
+			vec.ExtensionName: "arrow.fixed_shape_tensor", vec.ExtensionMetadata: metadata,
 		})}
 		if got := spell(Text(field, arr), 1); got != want {
 			t.Errorf("%s: got %s, want %s", metadata, got, want)

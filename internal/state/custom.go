@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 
@@ -35,18 +34,15 @@ type UserAggregate struct {
 
 // Converts reports whether a column of type from can be an argument of type to.
 func Converts(from, to arrow.DataType) bool {
-	isText := func(id arrow.Type) bool {
-		return id == arrow.STRING || id == arrow.LARGE_STRING || id == arrow.STRING_VIEW
-	}
 	switch id := from.ID(); {
 	case id == arrow.NULL || arrow.TypeEqual(from, to):
 		return true
 	case to.ID() == arrow.FLOAT64:
-		return arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.FLOAT16 || id == arrow.DECIMAL128
+		return vec.IsNumber(id)
 	case to.ID() == arrow.INT64:
 		return arrow.IsInteger(id) && id != arrow.UINT64
 	default:
-		return isText(id) && isText(to.ID())
+		return vec.IsText(id) && vec.IsText(to.ID())
 	}
 }
 
@@ -156,12 +152,8 @@ func convert(w *scratch, v *vec.Vector, t arrow.DataType) *vec.Vector {
 	case out.Kind == vec.Int64:
 		out.Data = vec.Cast[byte](blockKeys(w, v))
 	default:
-		floats := blockFloats(w, v)
-		if decimal, ok := v.Type.(*arrow.Decimal128Type); ok {
-			for i := range floats {
-				floats[i] /= math.Pow10(int(decimal.Scale))
-			}
-		}
+		floats := scratchOf[float64](w, v.Len)
+		vec.Floats(floats, v, vec.Scale(v.Type))
 		out.Data = vec.Cast[byte](floats)
 	}
 	return &out

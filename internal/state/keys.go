@@ -112,22 +112,13 @@ func blockFloats(w *scratch, v *vec.Vector) []float64 {
 		return vec.Values[float64](v)
 	}
 	floats := scratchOf[float64](w, v.Len)
-	switch v.Kind {
-	case vec.Int32:
-		vec.Convert(floats, vec.Values[int32](v))
-	case vec.Int64:
-		vec.Convert(floats, vec.Values[int64](v))
-	case vec.Uint64:
-		vec.Convert(floats, vec.Values[uint64](v))
-	case vec.Float32:
-		kernel.WidenFloat32(floats, vec.Values[float32](v))
-	case vec.Int128:
-		words := vec.Cast[int64](v.Data)
-		for i := range floats {
-			floats[i] = exact.Int128{Lo: uint64(words[2*i]), Hi: words[2*i+1]}.Quotient(1, 0)
-		}
-	default:
-		clear(floats)
+	if v.Kind != vec.Int128 {
+		vec.Floats(floats, v, 0)
+		return floats
+	}
+	words := vec.Cast[int64](v.Data) // unscaled, they can be rounded faster than by vec.Floats
+	for i := range floats {
+		floats[i] = exact.Int128{Lo: uint64(words[2*i]), Hi: words[2*i+1]}.Quotient(1, 0)
 	}
 	return floats
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // Varying is the one dimension of a list whose rows differ in length.
@@ -62,10 +64,7 @@ func (s Shape) Stride(axis int) int {
 func (s Shape) Fixed() bool { return !slices.Contains(s.Dims, Varying) }
 
 // Numeric reports whether the elements are numbers.
-func (s Shape) Numeric() bool {
-	id := s.Element.ID()
-	return arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.FLOAT16 || id == arrow.DECIMAL128
-}
+func (s Shape) Numeric() bool { return vec.IsNumber(s.Element.ID()) }
 
 // String spells the dimensions, as in [2, 3].
 func (s Shape) String() string {

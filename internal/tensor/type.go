@@ -10,14 +10,10 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
 )
 
-// How Arrow marks a field as a tensor.
-const (
-	extensionName = "arrow.fixed_shape_tensor"
-	nameKey       = "ARROW:extension:name"
-	metadataKey   = "ARROW:extension:metadata"
-)
+const extensionName = "arrow.fixed_shape_tensor"
 
 const (
 	// MaxAxes is the most dimensions that a tensor has, as in NumPy.
@@ -133,8 +129,8 @@ func Of(storage arrow.DataType, shape []int) (*Type, error) {
 // TypeOf returns a field's type, which is a *Type if the field is a tensor.
 func TypeOf(f arrow.Field) (arrow.DataType, error) {
 	storage := f.Type
-	name, _ := f.Metadata.GetValue(nameKey)
-	text, _ := f.Metadata.GetValue(metadataKey)
+	name, _ := f.Metadata.GetValue(vec.ExtensionName)
+	text, _ := f.Metadata.GetValue(vec.ExtensionMetadata)
 	registered, isExtension := f.Type.(arrow.ExtensionType)
 	if _, lifted := f.Type.(*Type); lifted {
 		return f.Type, nil
@@ -188,7 +184,7 @@ func Field(f arrow.Field) arrow.Field {
 			}
 		}
 		marks := f.Metadata.ToMap()
-		marks[nameKey], marks[metadataKey] = extensionName, t.Serialize()
+		marks[vec.ExtensionName], marks[vec.ExtensionMetadata] = extensionName, t.Serialize()
 		f.Type, f.Metadata = t.Storage, arrow.MetadataFrom(marks)
 	case *arrow.ListType: // only list and top_k put a column's type inside another
 		if element := Field(t.ElemField()); element.Type != t.Elem() {

@@ -78,3 +78,13 @@ func (b Bitmap) fromArrow(src []byte, offset, n int) Bitmap {
 	}
 	return b
 }
+
+// Spread turns bit k of eight into byte k: it copies the byte eight times, keeps
+// bit k in copy k, and moves that to bit 0.
+func Spread(eight uint8) uint64 {
+	const ones = 0x0101010101010101
+	return (uint64(eight)*ones&0x8040201008040201 + 0x7f*ones) >> 7 & ones
+}
+
+// Pack undoes Spread.
+func Pack(word uint64) uint8 { return uint8(word * 0x0102040810204080 >> 56) }

@@ -190,9 +190,7 @@ func (l *Loader) loadBools(data arrow.ArrayData, lo, hi int) error {
 	l.bits = l.bits.fromArrow(raw, lo, hi-lo)
 	l.data = Resize(l.data, 64*len(l.bits))
 	for i, eight := range Cast[byte](l.bits) {
-		// Copy the byte eight times, keep bit k in copy k, and move it to bit 0.
-		spread := uint64(eight) * 0x0101010101010101 & 0x8040201008040201
-		binary.LittleEndian.PutUint64(l.data[8*i:], (spread+0x7f7f7f7f7f7f7f7f)>>7&0x0101010101010101)
+		binary.LittleEndian.PutUint64(l.data[8*i:], Spread(eight))
 	}
 	l.out.Data = l.data[:hi-lo]
 	return nil

@@ -21,7 +21,7 @@ func Unify(a, b arrow.Field) (arrow.Field, bool) {
 		b.Name, b.Nullable = a.Name, true
 		return b, true
 	}
-	if extension(a) != extension(b) {
+	if !sameExtension(a, b) {
 		return a, false
 	}
 	if arrow.TypeEqual(a.Type, b.Type) {
@@ -37,11 +37,14 @@ func Unify(a, b arrow.Field) (arrow.Field, bool) {
 	return a, common != nil
 }
 
-// extension returns what gives a field's storage its meaning, such as a shape.
-func extension(f arrow.Field) (identity [2]string) {
-	identity[0], _ = f.Metadata.GetValue("ARROW:extension:name")
-	identity[1], _ = f.Metadata.GetValue("ARROW:extension:metadata")
-	return identity
+// sameExtension compares what gives the fields' storage its meaning, such as a shape.
+func sameExtension(a, b arrow.Field) bool {
+	same := func(key string) bool {
+		x, _ := a.Metadata.GetValue(key)
+		y, _ := b.Metadata.GetValue(key)
+		return x == y
+	}
+	return same(vec.ExtensionName) && same(vec.ExtensionMetadata)
 }
 
 func unifyTypes(a, b arrow.DataType) arrow.DataType {
@@ -59,7 +62,7 @@ func unifyTypes(a, b arrow.DataType) arrow.DataType {
 		x, y := asDecimal(a), asDecimal(b)
 		scale := max(x.Scale, y.Scale)
 		return &arrow.Decimal128Type{Precision: min(38, max(x.Precision-x.Scale, y.Precision-y.Scale)+scale), Scale: scale}
-	case both(isText):
+	case both(vec.IsText):
 		return arrow.BinaryTypes.String
 	case vec.KindOf(a) == vec.Bytes && vec.KindOf(b) == vec.Bytes:
 		return arrow.BinaryTypes.Binary
@@ -74,10 +77,6 @@ func unifyTypes(a, b arrow.DataType) arrow.DataType {
 		return b
 	}
 	return unifyNested(a, b)
-}
-
-func isText(id arrow.Type) bool {
-	return id == arrow.STRING || id == arrow.LARGE_STRING || id == arrow.STRING_VIEW
 }
 
 func isDate(id arrow.Type) bool { return id == arrow.DATE32 || id == arrow.DATE64 }

@@ -97,7 +97,7 @@ func valueNode(e *element, nullable bool, at position) *node {
 		n.leaf = newLeaf(e)
 		n.field.Type = n.leaf.typ
 		if _, ok := e.LogicalType.Value.(*format.UUIDType); ok {
-			n.field.Metadata = arrow.NewMetadata([]string{"ARROW:extension:name", "ARROW:extension:metadata"}, []string{"arrow.uuid", ""})
+			n.field.Metadata = arrow.NewMetadata([]string{vec.ExtensionName, vec.ExtensionMetadata}, []string{"arrow.uuid", ""})
 		}
 	case (e.isList() || e.isMap()) && len(e.children) == 1 && e.children[0].repeated():
 		n = listNode(e.Name, nullable, at, elementNode(e, at.insideList()))

@@ -315,7 +315,7 @@ func packLevels(dst, levels []byte, least uint8) (set int) {
 		}
 		// Levels are below 128, so a byte keeps its top bit only if it is large enough.
 		reached := ((word | tops) - ones*uint64(least)) & tops
-		dst[i/8] = byte(reached >> 7 * 0x0102040810204080 >> 56)
+		dst[i/8] = vec.Pack(reached >> 7)
 		set += bits.OnesCount64(reached)
 	}
 	return set

@@ -115,7 +115,7 @@ func (w *Writer) addField(field arrow.Field, optional bool, path []string, at po
 		f.children = []*fieldWriter{w.addField(arrow.Field{Name: "element", Type: typ.Elem()}, true, repeated("list", 1), at.insideList())}
 	default:
 		describeLeaf(&e, typ)
-		if name, _ := field.Metadata.GetValue("ARROW:extension:name"); name == "arrow.uuid" && e.TypeLength.V == 16 {
+		if name, _ := field.Metadata.GetValue(vec.ExtensionName); name == "arrow.uuid" && e.TypeLength.V == 16 {
 			e.LogicalType.Value = &format.UUIDType{}
 		}
 		w.footer.Schema = append(w.footer.Schema, e)

@@ -70,7 +70,7 @@ func (p *cellParser) mark() byte {
 }
 
 func (p *cellParser) isNull(cell []byte) bool {
-	return p.parse != nil && isMissing(cell) || len(p.nulls) > 0 && slices.Contains(p.nulls, asString(cell))
+	return p.parse != nil && isMissing(cell) || len(p.nulls) > 0 && slices.Contains(p.nulls, vec.AsString(cell))
 }
 
 // appendTo appends one value, or reports that the cell does not suit the type.
@@ -134,11 +134,11 @@ func (p *cellParser) integer(dst, cell []byte) bool {
 	digits, ok := p.number.scaled(0)
 	size := p.typ.(arrow.FixedWidthDataType).BitWidth()
 	if arrow.IsUnsignedInteger(p.typ.ID()) {
-		value, err := strconv.ParseUint(asString(digits), 10, size)
+		value, err := strconv.ParseUint(vec.AsString(digits), 10, size)
 		putInteger(dst, int64(value))
 		return ok && err == nil
 	}
-	value, err := strconv.ParseInt(asString(digits), 10, size)
+	value, err := strconv.ParseInt(vec.AsString(digits), 10, size)
 	putInteger(dst, value)
 	return ok && err == nil
 }
@@ -169,7 +169,7 @@ func (p *cellParser) decimal(dst, cell []byte, t *arrow.Decimal128Type) bool {
 		return false
 	}
 	var value decimal128.Num
-	if small, err := strconv.ParseInt(asString(digits), 10, 64); err == nil {
+	if small, err := strconv.ParseInt(vec.AsString(digits), 10, 64); err == nil {
 		value = decimal128.FromI64(small)
 	} else if large, _ := new(big.Int).SetString(string(digits), 10); large.BitLen() < 128 {
 		value = decimal128.FromBigInt(large)

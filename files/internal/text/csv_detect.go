@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // A row is one of the first records of a file, as some dialect splits it.
@@ -240,7 +241,7 @@ func (r *Reader) observeRows(data []byte) (pos int) {
 			start := pos
 			for i, c := range r.root.members {
 				cell, wasQuoted := f.content(data[start:ends[i]], &scratch)
-				if start = int(ends[i]) + 1; (len(cell) > 0 || wasQuoted) && !slices.Contains(r.opts.Nulls, asString(cell)) {
+				if start = int(ends[i]) + 1; (len(cell) > 0 || wasQuoted) && !slices.Contains(r.opts.Nulls, vec.AsString(cell)) {
 					classes.observe(&c.evidence, bytes.TrimSpace(cell), asAnything, line)
 				}
 			}

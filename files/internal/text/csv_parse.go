@@ -246,22 +246,11 @@ func (p *csvParser) convertText(c *csvColumn) int {
 
 // firstInvalidText returns the first row that is not UTF-8, or v.Len.
 func firstInvalidText(v *vec.Vector) (row int) {
-	if isASCII(v.Data) {
+	if vec.IsASCII(v.Data) {
 		return v.Len
 	}
 	for row < v.Len && utf8.Valid(v.Bytes(row)) {
 		row++
 	}
 	return row
-}
-
-func isASCII(b []byte) bool {
-	var seen uint64
-	for ; len(b) >= 32; b = b[32:] {
-		seen |= le.Uint64(b) | le.Uint64(b[8:]) | le.Uint64(b[16:]) | le.Uint64(b[24:])
-	}
-	for _, c := range b {
-		seen |= uint64(c)
-	}
-	return seen&highBits == 0
 }

@@ -3,6 +3,8 @@ package text
 import (
 	"bytes"
 	"strconv"
+
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // readings is a set of ways to read a value.
@@ -155,7 +157,7 @@ func (c *classifier) classifyNumber(cell []byte, mark byte, integer, float readi
 		seen |= sawPlainNumber
 	}
 	if n.isInteger() {
-		if _, err := strconv.ParseInt(asString(n.text), 10, 64); err != nil {
+		if _, err := strconv.ParseInt(vec.AsString(n.text), 10, 64); err != nil {
 			return 0, sawLabel
 		}
 		fits = integer

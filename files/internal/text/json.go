@@ -155,7 +155,7 @@ func (s *jsonSampler) observe(c *column) {
 			s.observe(c.element)
 		}
 	case '"':
-		if text := s.text(); !slices.Contains(s.nulls, asString(text)) {
+		if text := s.text(); !slices.Contains(s.nulls, vec.AsString(text)) {
 			s.classifier.observe(&c.evidence, text, asClock|asDate, s.line)
 		}
 	default:
@@ -320,7 +320,7 @@ func (p *jsonParser) value(t *target) {
 		}
 	}
 	switch {
-	case t.cells == nil && (isMissing(cell) || slices.Contains(p.reader.opts.Nulls, asString(cell))):
+	case t.cells == nil && (isMissing(cell) || slices.Contains(p.reader.opts.Nulls, vec.AsString(cell))):
 		p.appendNull(t)
 	case t.cells == nil:
 		p.fail("key %q: %s is not an object or array like those in the first rows: --type reads a column as string", t.name, show(cell))

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // A lexer steps through the JSON of one chunk. It fails by a panic that catch
@@ -162,7 +163,7 @@ func (l *lexer) escape() {
 
 func (l *lexer) codeUnit() rune {
 	if rest := l.data[l.pos:]; len(rest) >= 6 && rest[1] == 'u' {
-		if unit, err := strconv.ParseUint(asString(rest[2:6]), 16, 16); err == nil {
+		if unit, err := strconv.ParseUint(vec.AsString(rest[2:6]), 16, 16); err == nil {
 			l.pos += 6
 			return rune(unit)
 		}

@@ -5,7 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
-	"unsafe"
+
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // A number is a cell that has been read as one.
@@ -112,13 +113,11 @@ func (n *number) readGroups(cell []byte, decimalMark byte) []byte {
 	return cell
 }
 
-func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
 func (n *number) isInteger() bool { return !n.hasMark && !n.hasExponent }
 
 // float fails for a value past the range of a float of that size.
 func (n *number) float(size int) (float64, bool) {
-	v, err := strconv.ParseFloat(asString(n.text), size)
+	v, err := strconv.ParseFloat(vec.AsString(n.text), size)
 	return v, err == nil
 }
 
@@ -134,7 +133,7 @@ func (n *number) scaled(scale int) ([]byte, bool) {
 	text := n.text
 	if n.hasExponent {
 		at := bytes.IndexAny(text, "eE")
-		exponent, err := strconv.ParseInt(asString(text[at+1:]), 10, 16)
+		exponent, err := strconv.ParseInt(vec.AsString(text[at+1:]), 10, 16)
 		if text, scale = text[:at], scale+int(exponent); err != nil {
 			return nil, false
 		}
@@ -230,7 +229,7 @@ func quickFloat(cell []byte, mark byte) (float64, bool) {
 		if mark != '.' || countDigits(rest) != len(rest) {
 			return 0, false
 		}
-		value, err := strconv.ParseFloat(asString(cell), 64)
+		value, err := strconv.ParseFloat(vec.AsString(cell), 64)
 		return value, err == nil
 	}
 	fraction, ok := eightDigits(wordAt(digits, len(digits)-len(rest)), len(rest))

@@ -12,7 +12,6 @@ const (
 	Minute = 60
 	Hour   = 60 * Minute
 	Day    = 24 * Hour
-	Week   = 7 * Day
 	Nanos  = 1_000_000_000
 )
 
