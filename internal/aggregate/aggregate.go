@@ -1,9 +1,3 @@
-// Package aggregate is the table of aggregate functions. For each it says
-// which arguments it takes, which states it is lowered to, and how those are
-// finished into a result. Finishing is written once, here, so backends cannot
-// disagree on rounding or overflow.
-//
-// To add an aggregate, write a file like mean.go and list it in functions.go.
 package aggregate
 
 import (
@@ -75,4 +69,20 @@ func errType(b Binder, function string, i int, wanted string) error {
 // bare NULL.
 func isNumber(t arrow.DataType) bool {
 	return vec.IsNumber(vec.Storage(t).ID()) || vec.KindOf(t) == vec.Null
+}
+
+// needScalar refuses argument i unless its values can be compared.
+func needScalar(b Binder, function string, i int) error {
+	if !vec.KindOf(b.Type(i)).Scalar() {
+		return errType(b, function, i, "values that can be compared")
+	}
+	return nil
+}
+
+// constant returns a call's one literal argument, or nil if it has none.
+func constant(b Binder) any {
+	if constants := b.Constants(); len(constants) > 0 {
+		return constants[0]
+	}
+	return nil
 }

@@ -19,19 +19,3 @@ func finishedBy(b Binder, spec state.Spec, t arrow.DataType) Call {
 		return set.Accumulators[index].(state.Finisher).Result(groups, out)
 	}}
 }
-
-// needScalar refuses argument i unless its values can be compared.
-func needScalar(b Binder, function string, i int) error {
-	if !vec.KindOf(b.Type(i)).Scalar() {
-		return errType(b, function, i, "values that can be compared")
-	}
-	return nil
-}
-
-// constant returns a call's one literal argument, or nil if it has none.
-func constant(b Binder) any {
-	if constants := b.Constants(); len(constants) > 0 {
-		return constants[0]
-	}
-	return nil
-}

@@ -5,62 +5,10 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/tensor"
 	"github.com/sumac/sumac/internal/vec"
 )
-
-// A CellCall is a scalar aggregate bound to the elements of a tensor. Its states
-// are those of a state.Sheet.
-type CellCall struct {
-	Call
-	States []state.Spec
-}
-
-// BindCells binds f to the elements of a column, which messages call text.
-func BindCells(f *Function, shape tensor.Shape, text string) (*CellCall, error) {
-	if !shape.Numeric() {
-		return nil, fault.Query("%s needs elements that are numbers, but %s has shape %s of %s", f.Name, text, shape, shape.Element)
-	}
-	return bindCell(f, shape.Element, text)
-}
-
-func bindCell(f *Function, element arrow.DataType, text string) (*CellCall, error) {
-	b := &cellBinder{element: element, text: text}
-	call, err := f.Bind(b)
-	return &CellCall{call, b.states}, err
-}
-
-// Append finishes cells [lo, hi) of a sheet onto out.
-func (c *CellCall) Append(sheet *state.Sheet, lo, hi int, out, scratch *vec.Buffer) error {
-	for ; lo < hi; lo += state.BlockRows {
-		if err := c.Finish(sheet.Set, lo, min(lo+state.BlockRows, hi), scratch); err != nil {
-			return err
-		}
-		out.Append(&scratch.Vector)
-	}
-	return nil
-}
-
-// cellBinder is the Binder of a call whose one argument is a tensor's elements.
-type cellBinder struct {
-	element arrow.DataType
-	text    string
-	states  []state.Spec
-}
-
-func (b *cellBinder) Columns() int              { return 1 }
-func (b *cellBinder) Type(int) arrow.DataType   { return b.element }
-func (b *cellBinder) Text(int) string           { return b.text }
-func (b *cellBinder) Constants() []any          { return nil }
-func (b *cellBinder) Arg(int, ...int) state.Arg { return state.Arg{Type: b.element} }
-func (b *cellBinder) Filter() (state.Arg, bool) { return state.Arg{}, false }
-
-func (b *cellBinder) State(spec state.Spec) int {
-	b.states = append(b.states, spec)
-	return len(b.states) - 1
-}
 
 // elementwise returns f, extended to take tensors cell by cell.
 func elementwise(f *Function) *Function {

@@ -81,7 +81,7 @@ func bindNegate(in Arguments) Expr {
 }
 
 func operands[T vec.Fixed](f *Frame) (out, a, b []T) {
-	out = Values[T](f)
+	out = outputOf[T](f)
 	return out, vec.Values[T](f.Args[0])[:len(out)], vec.Values[T](f.Args[1])[:len(out)]
 }
 
@@ -136,8 +136,8 @@ func integerArithmetic(op string, a, b Expr) Expr {
 	}
 	switch unsigned := vec.KindOf(a.Type()) == vec.Uint64; {
 	case unsigned && divisor > 0 && op == "%":
-		return NewUnary(op, int64Type, func(f *Frame) {
-			out := Values[uint64](f)
+		return newUnary(op, int64Type, func(f *Frame) {
+			out := outputOf[uint64](f)
 			for i, x := range vec.Values[uint64](f.Args[0]) {
 				out[i] = x % uint64(divisor)
 			}
@@ -145,7 +145,7 @@ func integerArithmetic(op string, a, b Expr) Expr {
 	case unsigned || vec.KindOf(b.Type()) == vec.Uint64:
 		return NewCall(op, int64Type, wideKernel(op, 0, 0, rangeTest(int64Type)), a, b)
 	case divisor > 0:
-		return NewUnary(op, int64Type, divideByConstant(op, civil.NewDivisor(divisor)), a, b)
+		return newUnary(op, int64Type, divideByConstant(op, civil.NewDivisor(divisor)), a, b)
 	}
 	return NewCall(op, int64Type, intKernels[op], cast(a, int64Type), cast(b, int64Type))
 }
@@ -201,7 +201,7 @@ func markOverflows(f *Frame, possible bool, overflowed func(i int) bool) {
 func divideByConstant(op string, d civil.Divisor) Kernel {
 	remainder := op == "%"
 	return func(f *Frame) {
-		out := Values[int64](f)
+		out := outputOf[int64](f)
 		for i, x := range int64s(f) {
 			q, r := d.Split(x)
 			if q -= (x & -r) >> 63; remainder { // SQL cuts towards zero

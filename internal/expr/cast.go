@@ -65,14 +65,14 @@ func convert(name string, x Expr, t arrow.DataType) Expr {
 	case err != nil:
 		return &invalid{err}
 	case kernel == nil:
-		return Refuse("cannot cast %s to %s", Describe(x), t)
+		return refuse("cannot cast %s to %s", Describe(x), t)
 	case name == tryCast:
 		kernel = lenient(kernel)
 	}
 	result := NewCall(name, t, kernel, x)
 	if call, unfolded := result.(*Call); unfolded && constant && c.untyped {
 		_, err := fold(call)
-		return Refuse("%v", err)
+		return refuse("%v", err)
 	}
 	return result
 }
@@ -140,7 +140,7 @@ type scratch struct {
 }
 
 func clockOf(f *Frame, zone civil.Zone) *civil.Clock {
-	clock := &State[scratch](f).clock
+	clock := &stateOf[scratch](f).clock
 	clock.Zone = zone
 	return clock
 }
@@ -150,7 +150,7 @@ func int64s(f *Frame) []int64 {
 	if f.Args[0].Kind == vec.Int64 {
 		return vec.Values[int64](f.Args[0])
 	}
-	s := State[scratch](f)
+	s := stateOf[scratch](f)
 	s.ints = vec.Resize(s.ints, f.Rows)
 	vec.Convert(s.ints, vec.Values[int32](f.Args[0]))
 	return s.ints
@@ -158,7 +158,7 @@ func int64s(f *Frame) []int64 {
 
 // float64s returns the first argument, a boolean or a number.
 func float64s(f *Frame) []float64 {
-	s := State[scratch](f)
+	s := stateOf[scratch](f)
 	s.floats = vec.Resize(s.floats, f.Rows)
 	vec.Floats(s.floats, f.Args[0], vec.Scale(f.Args[0].Type))
 	return s.floats
@@ -166,10 +166,10 @@ func float64s(f *Frame) []float64 {
 
 func toFloat(f *Frame) {
 	if f.Out.Kind == vec.Float64 {
-		vec.Floats(Values[float64](f), f.Args[0], vec.Scale(f.Args[0].Type))
+		vec.Floats(outputOf[float64](f), f.Args[0], vec.Scale(f.Args[0].Type))
 		return
 	}
-	out := Values[float32](f)
+	out := outputOf[float32](f)
 	if vec.Floats(out, f.Args[0], vec.Scale(f.Args[0].Type)); f.Args[0].Kind != vec.Float64 {
 		return
 	}
@@ -181,7 +181,7 @@ func toFloat(f *Frame) {
 }
 
 func toBool(f *Frame) {
-	out := Values[uint8](f)
+	out := outputOf[uint8](f)
 	for i, x := range float64s(f) {
 		out[i] = bit(x != 0)
 	}
@@ -210,11 +210,11 @@ type exactOutput struct {
 func newExactOutput(f *Frame) (out exactOutput) {
 	switch f.Out.Kind {
 	case vec.Int32:
-		out.narrow = Values[uint32](f)
+		out.narrow = outputOf[uint32](f)
 	case vec.Int128:
-		out.wides = Values[decimal128.Num](f)
+		out.wides = outputOf[decimal128.Num](f)
 	default:
-		out.words = Values[uint64](f)
+		out.words = outputOf[uint64](f)
 	}
 	return out
 }
@@ -257,10 +257,10 @@ func exactCast(from, to arrow.DataType, saturate bool) Kernel {
 	case lossless && source == target:
 		return retype
 	case lossless && source == vec.Int32 && target != vec.Int128:
-		return func(f *Frame) { vec.Convert(Values[int64](f), vec.Values[int32](f.Args[0])) }
+		return func(f *Frame) { vec.Convert(outputOf[int64](f), vec.Values[int32](f.Args[0])) }
 	case lossless && source != vec.Uint64 && target == vec.Int128:
 		return func(f *Frame) {
-			out := Values[decimal128.Num](f)
+			out := outputOf[decimal128.Num](f)
 			for i, x := range int64s(f) {
 				out[i] = decimal128.New(x>>63, uint64(x))
 			}

@@ -42,7 +42,7 @@ func formatterOf(t arrow.DataType) formatter {
 	case class.temporal():
 		return temporalFormatter(t)
 	}
-	return func(dst []byte, v *vec.Vector, i int, _ *civil.Clock) []byte { return AppendEscaped(dst, TextAt(v, i)) }
+	return func(dst []byte, v *vec.Vector, i int, _ *civil.Clock) []byte { return AppendEscaped(dst, textAt(v, i)) }
 }
 
 func formatFloat(dst []byte, v *vec.Vector, i int, _ *civil.Clock) []byte {
@@ -157,10 +157,10 @@ func parseKernel(to arrow.DataType) (Kernel, error) {
 
 func parseEach[T vec.Fixed](parse func([]byte) (T, bool)) Kernel {
 	return func(f *Frame) {
-		out := Values[T](f)
+		out := outputOf[T](f)
 		for i := range out {
 			var ok bool
-			if out[i], ok = parse(bytes.TrimSpace(TextAt(f.Args[0], i))); !ok {
+			if out[i], ok = parse(bytes.TrimSpace(textAt(f.Args[0], i))); !ok {
 				failCast(f, i)
 			}
 		}
@@ -171,7 +171,7 @@ func parseExact(parse func(*Frame, []byte) (decimal128.Num, bool)) Kernel {
 	return func(f *Frame) {
 		out := newExactOutput(f)
 		for i := range f.Rows {
-			value, ok := parse(f, TextAt(f.Args[0], i))
+			value, ok := parse(f, textAt(f.Args[0], i))
 			if out.set(i, value); !ok {
 				failCast(f, i)
 			}
@@ -216,7 +216,7 @@ func parseBinary(to arrow.DataType) Kernel {
 	}
 	return func(f *Frame) {
 		eachText(f, func(dst []byte, i int) []byte {
-			s := TextAt(f.Args[0], i)
+			s := textAt(f.Args[0], i)
 			parse := appendUnescaped
 			if width == 16 && len(s) == 36 && s[8] == '-' {
 				parse = appendUUID

@@ -100,7 +100,7 @@ func temporalCast(from, to arrow.DataType, saturate bool) (Kernel, error) {
 }
 
 func daysToSeconds(f *Frame) {
-	out := Values[int64](f)
+	out := outputOf[int64](f)
 	for i, days := range vec.Values[int32](f.Args[0]) {
 		out[i] = int64(days) * civil.Day
 	}

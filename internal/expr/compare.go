@@ -79,7 +79,7 @@ func compare(op string, a, b Expr) Expr {
 	}
 	t, misfit := commonType(a, b)
 	if misfit != nil || !vec.KindOf(t).Scalar() {
-		return Refuse("cannot compare %s with %s", Describe(a), Describe(b))
+		return refuse("cannot compare %s with %s", Describe(a), Describe(b))
 	}
 	if vec.KindOf(t) == vec.Null {
 		return Null(boolType)
@@ -179,7 +179,7 @@ func placeTime(c *Const, t arrow.DataType) place {
 	if c.untyped {
 		var ok bool
 		if seconds, nano, ok = readTime(c.Value.Data, scale.class, clock); !ok {
-			return place{refusal: Refuse("%s is not a valid %s", brief(c), t)}
+			return place{refusal: refuse("%s is not a valid %s", brief(c), t)}
 		}
 	} else {
 		own := timeScaleOf(c.Type())
@@ -205,7 +205,7 @@ func (p place) compare(op string, x Expr) Expr {
 	}
 	switch {
 	case p.exact:
-		return NewUnary(op, boolType, constantKernel(op, p.floor.Value), x, p.floor)
+		return newUnary(op, boolType, constantKernel(op, p.floor.Value), x, p.floor)
 	case op == Eq || op == Ne:
 		return always(op == Ne)
 	case p.below:
@@ -256,7 +256,7 @@ func bindIn(in Arguments) Expr {
 	if len(members) == 1 {
 		terms = append(terms, place{floor: members[0].(*Const), exact: true}.compare(Eq, x))
 	} else if len(members) > 1 {
-		terms = append(terms, NewUnary(In, boolType, setKernel(members), x, members...))
+		terms = append(terms, newUnary(In, boolType, setKernel(members), x, members...))
 	}
 	return logic(Or, terms...)
 }

@@ -32,11 +32,11 @@ func constantKernel(op string, c *vec.Vector) Kernel {
 	}
 	value := c.Bytes(0)
 	if op == Eq || op == Ne {
-		return func(f *Frame) { equalBytes(Values[uint8](f), f.Args[0], value, flip) }
+		return func(f *Frame) { equalBytes(outputOf[uint8](f), f.Args[0], value, flip) }
 	}
 	below := int(bit(op == Le || op == Gt))
 	return func(f *Frame) {
-		out := Values[uint8](f)
+		out := outputOf[uint8](f)
 		for i := range out {
 			out[i] = bit(bytes.Compare(f.Args[0].Bytes(i), value) < below) ^ flip
 		}
@@ -54,7 +54,7 @@ func rangeKernel[T uint32 | uint64](op string, c, least T, inSpan func(out []uin
 	case Ge, Lt:
 		hi = least - 1
 	}
-	return func(f *Frame) { inSpan(Values[uint8](f), vec.Values[T](f.Args[0]), lo, hi-lo, flip) }
+	return func(f *Frame) { inSpan(outputOf[uint8](f), vec.Values[T](f.Args[0]), lo, hi-lo, flip) }
 }
 
 // floatKernel tests for a range that starts at minus infinity or at c, and
@@ -69,7 +69,7 @@ func floatKernel[T float32 | float64](op string, c T, next func(x, towards T) T,
 	case op == Lt || op == Ge:
 		hi = next(c, lo)
 	}
-	return func(f *Frame) { between(Values[uint8](f), vec.Values[T](f.Args[0]), lo, hi, flip) }
+	return func(f *Frame) { between(outputOf[uint8](f), vec.Values[T](f.Args[0]), lo, hi, flip) }
 }
 
 func lessDecimal(a, b decimal128.Num) uint8 {
@@ -87,7 +87,7 @@ func decimalKernel(op string, c decimal128.Num, flip uint8) Kernel {
 		c = c.Add(decimal128.FromU64(1))
 	}
 	return func(f *Frame) {
-		compareDecimalsWith(Values[uint8](f), vec.Values[decimal128.Num](f.Args[0]), c, op == Eq || op == Ne, flip)
+		compareDecimalsWith(outputOf[uint8](f), vec.Values[decimal128.Num](f.Args[0]), c, op == Eq || op == Ne, flip)
 	}
 }
 
@@ -148,7 +148,7 @@ func pairKernel(op string, kind vec.Kind) Kernel {
 	case vec.Int128:
 		loop = compareDecimals
 	}
-	return func(f *Frame) { loop(Values[uint8](f), f.Args[left], f.Args[1-left], equality, flip) }
+	return func(f *Frame) { loop(outputOf[uint8](f), f.Args[left], f.Args[1-left], equality, flip) }
 }
 
 // compareNumbers has terms for NaN, which vanish when it is compiled for integers.
@@ -181,9 +181,9 @@ func compareDecimals(out []uint8, left, right *vec.Vector, equality bool, flip u
 func compareBytes(out []uint8, a, b *vec.Vector, equality bool, flip uint8) {
 	for i := range out {
 		if equality {
-			out[i] = bit(bytes.Equal(TextAt(a, i), TextAt(b, i))) ^ flip
+			out[i] = bit(bytes.Equal(textAt(a, i), textAt(b, i))) ^ flip
 		} else {
-			out[i] = bit(bytes.Compare(TextAt(a, i), TextAt(b, i)) < 0) ^ flip
+			out[i] = bit(bytes.Compare(textAt(a, i), textAt(b, i)) < 0) ^ flip
 		}
 	}
 }
@@ -207,7 +207,7 @@ func setKernel(members []Expr) Kernel {
 		set[string(member.(*Const).Value.Bytes(0))] = 1
 	}
 	return func(f *Frame) {
-		out := Values[uint8](f)
+		out := outputOf[uint8](f)
 		for i := range out {
 			out[i] = set[string(f.Args[0].Bytes(i))]
 		}
@@ -225,7 +225,7 @@ func numberSet[T vec.Fixed](members []Expr) Kernel {
 	if len(list) <= fewMembers {
 		return func(f *Frame) {
 			values := vec.Values[T](f.Args[0])
-			out := Values[uint8](f)[:len(values)]
+			out := outputOf[uint8](f)[:len(values)]
 			clear(out)
 			for pair := range slices.Chunk(list, 2) {
 				a, b := pair[0], pair[len(pair)-1]
@@ -240,7 +240,7 @@ func numberSet[T vec.Fixed](members []Expr) Kernel {
 		set[member] = 1
 	}
 	return func(f *Frame) {
-		out := Values[uint8](f)
+		out := outputOf[uint8](f)
 		for i, x := range vec.Values[T](f.Args[0]) {
 			out[i] = set[x]
 		}

@@ -113,7 +113,7 @@ func Interval(text string) (Expr, error) { return checked(parseInterval(text)) }
 func parseInterval(text string) Expr {
 	interval, ok := civil.ParseInterval([]byte(text))
 	if !ok {
-		return Refuse("%.80q is not an interval; write amounts with units, such as '5 minutes' or '1 year 2 days'", text)
+		return refuse("%.80q is not an interval; write amounts with units, such as '5 minutes' or '1 year 2 days'", text)
 	}
 	return intervalConst(interval)
 }
@@ -125,7 +125,7 @@ func intervalConst(interval civil.Interval) Expr {
 		unit := max(unitFor(interval.Nano), arrow.Microsecond)
 		ticks, ok := join(interval.Days*civil.Day+interval.Seconds, interval.Nano, perSecond(unit))
 		if !ok {
-			return Refuse("the interval %s is too long", interval.Append(nil))
+			return refuse("the interval %s is too long", interval.Append(nil))
 		}
 		c = fixedConst(durationType(unit), ticks)
 	}
@@ -144,7 +144,7 @@ func List(items []Expr) (Expr, error) {
 	for i, item := range converted {
 		c, ok := item.(*Const)
 		if !ok || !c.Value.Kind.Scalar() {
-			return checked(Refuse("a list can hold only plain constants, not %s", brief(item)))
+			return checked(refuse("a list can hold only plain constants, not %s", brief(item)))
 		}
 		list.Items[i] = c
 		b.Child(0).Append(c.Value)

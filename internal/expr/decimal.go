@@ -184,7 +184,7 @@ func roundExact(dropped, lost int, fits func(wide.Int) bool, round func(wide.Int
 func absExact(fits func(wide.Int) bool) Kernel {
 	return func(f *Frame) {
 		if f.Out.Kind == vec.Int64 {
-			out := Values[int64](f)
+			out := outputOf[int64](f)
 			var signs int64
 			for i, x := range int64s(f) {
 				out[i] = max(x, -x)

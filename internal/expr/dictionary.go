@@ -45,7 +45,7 @@ func (s *step) lookUp(c *Call, input *step) {
 		}
 	}
 	if m.values.Kind == vec.Bool {
-		vec.Gather(Values[uint8](f), m.values.Data, codes)
+		vec.Gather(outputOf[uint8](f), m.values.Data, codes)
 		return
 	}
 	f.encode(codes, m.values)

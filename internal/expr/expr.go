@@ -167,9 +167,9 @@ func NewCall(name string, t arrow.DataType, kernel Kernel, args ...Expr) Expr {
 	return build(&Call{Name: name, Args: args, typ: t, kernel: kernel, inputs: args})
 }
 
-// NewUnary is NewCall for a kernel that is given only x, and has the constants
+// newUnary is NewCall for a kernel that is given only x, and has the constants
 // built in.
-func NewUnary(name string, t arrow.DataType, kernel Kernel, x Expr, constants ...Expr) Expr {
+func newUnary(name string, t arrow.DataType, kernel Kernel, x Expr, constants ...Expr) Expr {
 	args := append([]Expr{x}, constants...)
 	return build(&Call{Name: name, Args: args, typ: t, kernel: kernel, inputs: args[:1]})
 }
@@ -188,7 +188,7 @@ func build(c *Call) Expr {
 		c.hash, c.size = mix(c.hash, arg.Hash()), c.size+Operations(arg)
 	}
 	if c.size > MaxOperations {
-		return Refuse("the expression has more than the limit of %d operations", MaxOperations)
+		return refuse("the expression has more than the limit of %d operations", MaxOperations)
 	}
 	constant := true
 	for _, input := range c.inputs {
@@ -231,8 +231,8 @@ func Columns(e Expr, visit func(*Column)) {
 // calls built on it, so binding code checks once, at the end.
 type invalid struct{ err error }
 
-// Refuse returns the Expr by which a Function reports an error in the query.
-func Refuse(format string, args ...any) Expr { return &invalid{fault.Query(format, args...)} }
+// refuse returns the Expr by which a function reports an error in the query.
+func refuse(format string, args ...any) Expr { return &invalid{fault.Query(format, args...)} }
 
 func (e *invalid) Type() arrow.DataType     { return arrow.Null }
 func (e *invalid) String() string           { return e.err.Error() }

@@ -13,7 +13,7 @@ type Kernel func(f *Frame)
 // A Frame is a kernel's view of one block. Each call has its own, per goroutine.
 type Frame struct {
 	// Args are flat and have Rows rows, except that a text or binary constant
-	// has just one: read those through TextAt.
+	// has just one: read those through textAt.
 	Args []*vec.Vector
 	Rows int
 	// Out is empty and has the call's type.
@@ -62,19 +62,19 @@ func (m *mask) intersect(other vec.Bitmap, rows int) {
 
 func (m *mask) lacks(i int) bool { return m.bits != nil && !m.bits.Has(i) }
 
-// Values gives f.Out its rows, and returns them to be filled.
-func Values[T vec.Fixed](f *Frame) []T { return vec.Extend[T](&f.Out, f.Rows) }
+// outputOf gives f.Out its rows, and returns them to be filled.
+func outputOf[T vec.Fixed](f *Frame) []T { return vec.Extend[T](&f.Out, f.Rows) }
 
-// State returns memory that the kernel keeps from block to block.
-func State[T any](f *Frame) *T {
+// stateOf returns memory that the kernel keeps from block to block.
+func stateOf[T any](f *Frame) *T {
 	if f.state == nil {
 		f.state = new(T)
 	}
 	return f.state.(*T)
 }
 
-// TextAt returns row i of a text or binary argument.
-func TextAt(v *vec.Vector, i int) []byte {
+// textAt returns row i of a text or binary argument.
+func textAt(v *vec.Vector, i int) []byte {
 	if v.Len == 1 {
 		i = 0
 	}

@@ -15,14 +15,13 @@ import (
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// A Function is an entry of the table of row functions.
-type Function struct {
-	// Min and Max bound the number of Args.
-	Min, Max int
-	// Bind types a call, with NewCall or NewUnary, or returns Refuse.
-	Bind func(Arguments) Expr
-	// Options are the names of the constant arguments written name => value.
-	Options []string
+// A function is an entry of the table of row functions.
+type function struct {
+	least, most int // of its arguments
+	// bind types a call, with NewCall or newUnary, or returns refuse.
+	bind func(Arguments) Expr
+	// options are the names of the constant arguments written name => value.
+	options []string
 }
 
 // Arguments are what a function is called with.
@@ -37,18 +36,13 @@ const Between = "BETWEEN"
 
 const many = math.MaxInt
 
-var functions = map[string]Function{}
-
-// Register adds a function under each of the names. Call it from init.
-func Register(f Function, names ...string) {
-	for _, name := range names {
-		functions[name] = f
-	}
-}
+var functions = map[string]function{}
 
 func init() {
 	add := func(least, most int, bind func(Arguments) Expr, names ...string) {
-		Register(Function{Min: least, Max: most, Bind: bind}, names...)
+		for _, name := range names {
+			functions[name] = function{least: least, most: most, bind: bind}
+		}
 	}
 
 	add(2, 2, bindArithmetic, "+", "-", "*", "/", "//", "%")
@@ -115,6 +109,10 @@ func init() {
 	add(1, 1, bindToTimestamp, "to_timestamp")
 	add(2, 2, bindStrftime, "strftime")
 	add(2, 2, bindStrptime, "strptime", "try_strptime")
+
+	for _, scalar := range []string{"sum", "mean", "min", "max", "prod"} {
+		functions["reduce_"+scalar] = function{1, 1, bindReduce, []string{optionAxes, optionKeepDims, optionInitial}}
+	}
 }
 
 // Exists reports whether there is a row function of that name.
@@ -137,17 +135,17 @@ func Bind(in Arguments) (Expr, error) {
 	if !ok {
 		return nil, names.Unknown("function", in.Name, Names())
 	}
-	if len(in.Args) < f.Min || len(in.Args) > f.Max {
-		return checked(Refuse("%s takes %s, not %d", in.Name, Arity(f.Min, f.Max), len(in.Args)))
+	if len(in.Args) < f.least || len(in.Args) > f.most {
+		return checked(refuse("%s takes %s, not %d", in.Name, Arity(f.least, f.most), len(in.Args)))
 	}
 	if in.Options != nil {
 		for _, option := range slices.Sorted(maps.Keys(in.Options)) {
-			if !slices.Contains(f.Options, option) {
-				return nil, names.Unknown("named argument of "+in.Name, option, f.Options)
+			if !slices.Contains(f.options, option) {
+				return nil, names.Unknown("named argument of "+in.Name, option, f.options)
 			}
 		}
 	}
-	return checked(f.Bind(in))
+	return checked(f.bind(in))
 }
 
 // Arity words a range of argument counts.

@@ -138,7 +138,7 @@ func bindLike(in Arguments) Expr {
 			return bad
 		}
 		if utf8.RuneCountInString(escape) > 1 {
-			return Refuse("ESCAPE takes one character, not %.20q", escape)
+			return refuse("ESCAPE takes one character, not %.20q", escape)
 		}
 	}
 	source, varies := constantText(in.Name, "the pattern", args[1])
@@ -147,11 +147,11 @@ func bindLike(in Arguments) Expr {
 	}
 	pattern := compileLike([]byte(source), []byte(escape))
 	if pattern == nil {
-		return Refuse("%s %.80q %s", in.Name, source, endsInEscape)
+		return refuse("%s %.80q %s", in.Name, source, endsInEscape)
 	}
 	needle, enough := pattern.needle()
-	return NewUnary(sql.Like, boolType, func(f *Frame) {
-		out := Values[uint8](f)
+	return newUnary(sql.Like, boolType, func(f *Frame) {
+		out := outputOf[uint8](f)
 		if needle != nil {
 			if markContaining(out, f.Args[0], needle); enough {
 				return
@@ -166,14 +166,14 @@ func bindLike(in Arguments) Expr {
 // likeEach is the kernel for a pattern that varies by row.
 func likeEach(escape []byte) Kernel {
 	return func(f *Frame) {
-		out := Values[uint8](f)
+		out := outputOf[uint8](f)
 		var source []byte
 		var pattern likePattern
 		for i := range out {
-			if next := TextAt(f.Args[1], i); i == 0 || !bytes.Equal(next, source) {
+			if next := textAt(f.Args[1], i); i == 0 || !bytes.Equal(next, source) {
 				source, pattern = next, compileLike(next, escape)
 			}
-			if out[i] = bit(pattern != nil && pattern.matches(TextAt(f.Args[0], i))); pattern == nil {
+			if out[i] = bit(pattern != nil && pattern.matches(textAt(f.Args[0], i))); pattern == nil {
 				f.Reject(i, endsInEscape)
 			}
 		}

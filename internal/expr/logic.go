@@ -47,7 +47,7 @@ func logic(op string, operands ...Expr) Expr {
 func logicKernel(decisive uint8) Kernel {
 	flip := uint64(decisive^1) * ones
 	return func(f *Frame) {
-		s := State[struct{ decided, operand []uint64 }](f)
+		s := stateOf[struct{ decided, operand []uint64 }](f)
 		s.decided, s.operand = vec.Resize(s.decided, (f.Rows+7)/8), vec.Resize(s.operand, (f.Rows+7)/8)
 		clear(s.decided)
 		for _, arg := range f.Args {
@@ -76,13 +76,13 @@ func logicKernel(decisive uint8) Kernel {
 		for i := range s.decided {
 			s.decided[i] ^= flip
 		}
-		copy(Values[uint8](f), vec.Cast[uint8](s.decided))
+		copy(outputOf[uint8](f), vec.Cast[uint8](s.decided))
 	}
 }
 
 func bindNot(in Arguments) Expr {
 	return NewCall(Not, boolType, func(f *Frame) {
-		out := Values[uint8](f)
+		out := outputOf[uint8](f)
 		for i, x := range f.Args[0].Data[:len(out)] {
 			out[i] = x ^ 1
 		}
@@ -96,7 +96,7 @@ func isNull(x Expr) Expr {
 		return mismatch(IsNull, "a value", x)
 	}
 	return newRuled(takesNulls, IsNull, boolType, func(f *Frame) {
-		out := Values[uint8](f)
+		out := outputOf[uint8](f)
 		clear(out)
 		for i := range f.Args[0].Valid.Unset(f.Rows) {
 			out[i] = 1
@@ -123,7 +123,7 @@ func caseOf(parts ...Expr) Expr {
 	}
 	labels := labelsOf(t, args)
 	return newRuled(guards, Case, t, func(f *Frame) {
-		s := State[chooser](f)
+		s := stateOf[chooser](f)
 		choices := s.reset(f, last)
 		for n := last - 2; n >= 0; n -= 2 {
 			s.truth = trueRows(s.truth, f.Args[n], f.Rows)
@@ -160,7 +160,7 @@ func bindCoalesce(in Arguments) Expr { return coalesce(in.Args...) }
 func coalesce(operands ...Expr) Expr {
 	t, args := unify("coalesce", operands)
 	return newRuled(guards, "coalesce", t, func(f *Frame) {
-		s := State[chooser](f)
+		s := stateOf[chooser](f)
 		choices := s.reset(f, 0)
 		for n, arg := range f.Args[:len(f.Args)-1] {
 			for i := range arg.Valid.Unset(f.Rows) {
@@ -187,7 +187,7 @@ func extreme(sign int) func(Arguments) Expr {
 			return mismatch(in.Name, "values that have an order", in.Args[0])
 		}
 		return newRuled(takesNulls, in.Name, t, func(f *Frame) {
-			s := State[chooser](f)
+			s := stateOf[chooser](f)
 			choices := s.reset(f, 0)
 			for n := 1; n < len(f.Args); n++ {
 				arg := f.Args[n]
@@ -231,7 +231,7 @@ func (s *chooser) pick(f *Frame, labels *vec.Vector) {
 	case labels != nil:
 		f.encode(s.choices, labels)
 	case kind == vec.Bytes:
-		eachText(f, func(dst []byte, i int) []byte { return append(dst, TextAt(f.Args[s.choices[i]], i)...) })
+		eachText(f, func(dst []byte, i int) []byte { return append(dst, textAt(f.Args[s.choices[i]], i)...) })
 	case kind.Width() == 1:
 		pickFixed[uint8](f, s.choices)
 	case kind.Width() == 4:
@@ -252,7 +252,7 @@ func (s *chooser) pick(f *Frame, labels *vec.Vector) {
 }
 
 func pickFixed[T vec.Fixed](f *Frame, choices []int32) {
-	out := Values[T](f)
+	out := outputOf[T](f)
 	arms := make([][]T, 0, 16)
 	for _, arg := range f.Args {
 		if arg.Kind == f.Out.Kind {
@@ -273,7 +273,7 @@ func Masked(x, condition Expr) (Expr, error) {
 		return checked(caseOf(condition, x))
 	}
 	return checked(newRuled(guards, Case, x.Type(), func(f *Frame) {
-		s := State[chooser](f)
+		s := stateOf[chooser](f)
 		s.truth = trueRows(s.truth, f.Args[0], f.Rows)
 		for i := range f.inputs[1].frame.ok.bits.Unset(f.Rows) {
 			if vec.Cast[uint8](s.truth)[i] != 0 {

@@ -14,13 +14,13 @@ import (
 func mapFloat(fn func(float64) float64) Kernel {
 	return func(f *Frame) {
 		if f.Out.Kind == vec.Float32 {
-			out := Values[float32](f)
+			out := outputOf[float32](f)
 			for i, x := range vec.Values[float32](f.Args[0]) {
 				out[i] = float32(fn(float64(x)))
 			}
 			return
 		}
-		out := Values[float64](f)
+		out := outputOf[float64](f)
 		for i, x := range vec.Values[float64](f.Args[0]) {
 			out[i] = fn(x)
 		}
@@ -30,9 +30,9 @@ func mapFloat(fn func(float64) float64) Kernel {
 // keepingFloat32 applies fn to x as a float32 if it is one, else as a float64.
 func keepingFloat32(name string, fn func(float64) float64, x Expr, constants ...Expr) Expr {
 	if vec.KindOf(x.Type()) == vec.Float32 {
-		return NewUnary(name, float32Type, mapFloat(fn), cast(x, float32Type), constants...)
+		return newUnary(name, float32Type, mapFloat(fn), cast(x, float32Type), constants...)
 	}
-	return NewUnary(name, float64Type, mapFloat(fn), asFloat(name, x), constants...)
+	return newUnary(name, float64Type, mapFloat(fn), asFloat(name, x), constants...)
 }
 
 // onFloats binds a function of one float64 that fails below the least argument.
@@ -75,7 +75,7 @@ func bindAbs(in Arguments) Expr {
 
 func bindIsNaN(in Arguments) Expr {
 	return NewCall(in.Name, boolType, func(f *Frame) {
-		out := Values[uint8](f)
+		out := outputOf[uint8](f)
 		for i, x := range vec.Values[float64](f.Args[0]) {
 			out[i] = bit(x != x)
 		}
@@ -99,7 +99,7 @@ func roundDecimal(name string, round func(wide.Int, wide.Rest) wide.Int, digits 
 		return x
 	}
 	t := &arrow.Decimal128Type{Precision: from.Precision, Scale: min(int32(max(digits, 0)), from.Scale)}
-	return NewUnary(name, t, roundExact(scale-digits, scale-int(t.Scale), rangeTest(t), round), x, constants...)
+	return newUnary(name, t, roundExact(scale-digits, scale-int(t.Scale), rangeTest(t), round), x, constants...)
 }
 
 func bindRound(in Arguments) Expr {
@@ -119,7 +119,7 @@ func bindRound(in Arguments) Expr {
 	case class == integer && digits >= 0:
 		return x
 	case class == integer:
-		return NewUnary("round", x.Type(), roundExact(-digits, 0, rangeTest(x.Type()), wide.Int.Round), x, in.Args[1:]...)
+		return newUnary("round", x.Type(), roundExact(-digits, 0, rangeTest(x.Type()), wide.Int.Round), x, in.Args[1:]...)
 	case class == decimal:
 		return roundDecimal("round", wide.Int.Round, digits, x, in.Args[1:]...)
 	case digits == 0:

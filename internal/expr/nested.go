@@ -20,7 +20,7 @@ func bindIndex(in Arguments) Expr {
 	case arrow.ListLikeType:
 		return NewCall(Index, t.Elem(), listElement, x, asInt("a list's index", index))
 	}
-	return Refuse("%s is not a struct, map or list, so it has no part %s", Describe(x), brief(index))
+	return refuse("%s is not a struct, map or list, so it has no part %s", Describe(x), brief(index))
 }
 
 func structField(x Expr, t *arrow.StructType, index Expr) Expr {
@@ -30,13 +30,13 @@ func structField(x Expr, t *arrow.StructType, index Expr) Expr {
 	}
 	n, err := names.Find("field", name, t.NumFields(), func(i int) string { return t.Field(i).Name })
 	if err != nil {
-		return Refuse("%s: %v", brief(x), err)
+		return refuse("%s: %v", brief(x), err)
 	}
 	member, err := tensor.TypeOf(t.Field(n))
 	if err != nil {
 		return &invalid{err}
 	}
-	return NewUnary(Index, member, func(f *Frame) { f.view = f.Args[0].Children[n] }, x, Text(t.Field(n).Name))
+	return newUnary(Index, member, func(f *Frame) { f.view = f.Args[0].Children[n] }, x, Text(t.Field(n).Name))
 }
 
 // A finder takes, for each row, one element of a list or none.
@@ -66,15 +66,15 @@ func (s *finder) take(f *Frame, elements *vec.Vector, find func(i int) int) {
 
 func mapValue(x Expr, t *arrow.MapType, key Expr) Expr {
 	if common := widen(t.KeyType(), key.Type()); common == nil && !isLiteral(key) || !vec.KindOf(t.KeyType()).Scalar() {
-		return Refuse("%s is not a key of %s", Describe(key), Describe(x))
+		return refuse("%s is not a key of %s", Describe(key), Describe(x))
 	}
 	return NewCall(Index, t.ItemType(), func(f *Frame) {
-		s, maps, wanted := State[finder](f), f.Args[0], f.Args[1]
+		s, maps, wanted := stateOf[finder](f), f.Args[0], f.Args[1]
 		keys, values := s.keys.Flatten(maps.Children[0].Children[0]), maps.Children[0].Children[1]
 		s.take(f, values, func(i int) int {
 			entry, end := int(maps.Offsets[i]), int(maps.Offsets[i+1])
 			if keys.Kind == vec.Bytes {
-				for key := TextAt(wanted, i); entry < end && string(keys.Bytes(entry)) != string(key); {
+				for key := textAt(wanted, i); entry < end && string(keys.Bytes(entry)) != string(key); {
 					entry++
 				}
 			} else {
@@ -100,7 +100,7 @@ func extent(v *vec.Vector, i int) (start, length int64) {
 
 func listElement(f *Frame) {
 	indices := vec.Values[int64](f.Args[1])
-	State[finder](f).take(f, f.Args[0].Children[0], func(i int) int {
+	stateOf[finder](f).take(f, f.Args[0].Children[0], func(i int) int {
 		start, length := extent(f.Args[0], i)
 		switch index := indices[i]; {
 		case 0 < index && index <= length:
@@ -113,7 +113,7 @@ func listElement(f *Frame) {
 }
 
 func listLength(f *Frame) {
-	out := Values[int64](f)
+	out := outputOf[int64](f)
 	for i := range out {
 		_, out[i] = extent(f.Args[0], i)
 	}
@@ -124,7 +124,7 @@ func Lookup(index Expr, table []int64) Expr {
 	b := vec.NewBuffer(arrow.ListOf(int64Type))
 	copy(vec.Extend[int64](b.Child(0), len(table)), table)
 	b.EndRow()
-	return NewUnary("lookup", int64Type, func(f *Frame) {
-		vec.Gather(Values[int64](f), table, vec.Values[int32](f.Args[0]))
+	return newUnary("lookup", int64Type, func(f *Frame) {
+		vec.Gather(outputOf[int64](f), table, vec.Values[int32](f.Args[0]))
 	}, index, &Const{Value: &b.Vector})
 }

@@ -20,11 +20,6 @@ const (
 	optionInitial  = "initial"
 )
 
-func init() {
-	Register(Function{Min: 1, Max: 1, Bind: bindReduce, Options: []string{optionAxes, optionKeepDims, optionInitial}},
-		"reduce_sum", "reduce_mean", "reduce_min", "reduce_max", "reduce_prod")
-}
-
 func bindReduce(in Arguments) Expr {
 	x := in.Args[0]
 	shape, ok := tensor.ShapeOf(x.Type())
@@ -36,26 +31,26 @@ func bindReduce(in Arguments) Expr {
 	case !ok:
 		return mismatch(in.Name, "a tensor or a list of numbers", x)
 	}
-	refuse := func(why any) Expr {
-		return Refuse("%s of %s, which has shape %s of %s: %v", in.Name, brief(x), shape, shape.Element, why)
+	refused := func(why any) Expr {
+		return refuse("%s of %s, which has shape %s of %s: %v", in.Name, brief(x), shape, shape.Element, why)
 	}
 	axes, keepDims, problem := reduceOptions(in.Options)
 	if !shape.Numeric() {
 		problem = "the elements must be numbers"
 	}
 	if problem != "" {
-		return refuse(problem)
+		return refused(problem)
 	}
 	view, err := shape.Reduce(axes, keepDims)
 	if err != nil {
-		return refuse(err)
+		return refused(err)
 	}
 	var initial *vec.Vector
 	if c := in.Options[optionInitial]; c != nil && in.Name == "reduce_mean" {
-		return refuse("a mean takes no initial value")
+		return refused("a mean takes no initial value")
 	} else if c != nil {
 		if initial = asElement(c, shape.Element); initial == nil {
-			return refuse("the initial value " + brief(c) + " does not fit the elements")
+			return refused("the initial value " + brief(c) + " does not fit the elements")
 		}
 	}
 	scalar, _ := aggregate.Lookup(strings.TrimPrefix(in.Name, "reduce_"))
@@ -148,7 +143,7 @@ func asFloatElement(value float64, literal bool, t arrow.DataType) *vec.Vector {
 // reduceKernel panics if the folder fails, which is the failure of no one row.
 func reduceKernel(r *rowwise.Reduction, fold rowwise.Folder) Kernel {
 	return func(f *Frame) {
-		err := State[rowwise.Reducer](f).Reduce(r, fold, f.Args[0], &f.Out, func(row int, err error) {
+		err := stateOf[rowwise.Reducer](f).Reduce(r, fold, f.Args[0], &f.Out, func(row int, err error) {
 			f.Fail(row, func() error { return err })
 		})
 		if err != nil {

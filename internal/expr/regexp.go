@@ -23,7 +23,7 @@ func compileRegexp(in Arguments, optionsAt int) (re *pattern.Pattern, most int, 
 		return nil, 0, bad
 	}
 	if len(written) > maxPattern {
-		return nil, 0, Refuse("%s: the pattern is longer than the limit of %d bytes", in.Name, maxPattern)
+		return nil, 0, refuse("%s: the pattern is longer than the limit of %d bytes", in.Name, maxPattern)
 	}
 	most = 1
 	source, fold, dotAll := written, false, false
@@ -38,7 +38,7 @@ func compileRegexp(in Arguments, optionsAt int) (re *pattern.Pattern, most int, 
 		case option == 'g' && in.Name == "regexp_replace":
 			most = -1
 		default:
-			return nil, 0, Refuse("%s has no option %q", in.Name, option)
+			return nil, 0, refuse("%s has no option %q", in.Name, option)
 		}
 	}
 	if in.Name == "regexp_full_match" {
@@ -54,7 +54,7 @@ func compileRegexp(in Arguments, optionsAt int) (re *pattern.Pattern, most int, 
 	}
 	re, err := pattern.Compile(source)
 	if err != nil {
-		return nil, 0, Refuse("%s: bad pattern %.200q: %.200v", in.Name, written, err)
+		return nil, 0, refuse("%s: bad pattern %.200q: %.200v", in.Name, written, err)
 	}
 	return re, most, nil
 }
@@ -65,8 +65,8 @@ func bindRegexpMatches(in Arguments) Expr {
 		return bad
 	}
 	prefix, _ := re.LiteralPrefix()
-	return NewUnary(in.Name, boolType, func(f *Frame) {
-		out, m := Values[uint8](f), State[pattern.Matcher](f)
+	return newUnary(in.Name, boolType, func(f *Frame) {
+		out, m := outputOf[uint8](f), stateOf[pattern.Matcher](f)
 		if prefix != "" {
 			markContaining(out, f.Args[0], []byte(prefix))
 		}
@@ -88,13 +88,13 @@ func bindRegexpExtract(in Arguments) Expr {
 			group, ok = c.Int64()
 		}
 		if !ok || group < 0 || group > int64(re.NumSubexp()) {
-			return Refuse("%s: the pattern has groups 0 to %d, not %s", in.Name, re.NumSubexp(), brief(in.Args[2]))
+			return refuse("%s: the pattern has groups 0 to %d, not %s", in.Name, re.NumSubexp(), brief(in.Args[2]))
 		}
 	}
-	return NewUnary(in.Name, textType, func(f *Frame) {
+	return newUnary(in.Name, textType, func(f *Frame) {
 		eachText(f, func(dst []byte, i int) []byte {
 			s := f.Args[0].Bytes(i)
-			return appendGroup(dst, s, State[pattern.Matcher](f).Find(re, s, 1), int(group))
+			return appendGroup(dst, s, stateOf[pattern.Matcher](f).Find(re, s, 1), int(group))
 		})
 	}, asText(in.Name, in.Args[0]), in.Args[1:]...)
 }
@@ -141,13 +141,13 @@ func bindRegexpReplace(in Arguments) Expr {
 	}
 	parts, ok := compileRewrite(replacement, re.NumSubexp())
 	if !ok {
-		return Refuse(`%s: in the replacement %.80q, a \ must come before another or a group's number, 0 to %d`,
+		return refuse(`%s: in the replacement %.80q, a \ must come before another or a group's number, 0 to %d`,
 			in.Name, replacement, re.NumSubexp())
 	}
-	return NewUnary(in.Name, textType, func(f *Frame) {
+	return newUnary(in.Name, textType, func(f *Frame) {
 		eachText(f, func(dst []byte, i int) []byte {
 			s, start, done := f.Args[0].Bytes(i), len(dst), 0
-			for match := State[pattern.Matcher](f).Find(re, s, most); len(match) > 0; match = match[2*(re.NumSubexp()+1):] {
+			for match := stateOf[pattern.Matcher](f).Find(re, s, most); len(match) > 0; match = match[2*(re.NumSubexp()+1):] {
 				dst, done = append(dst, s[done:match[0]]...), match[1]
 				for _, part := range parts {
 					if dst = append(dst, part.text...); part.group >= 0 {

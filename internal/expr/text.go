@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"bytes"
 	byteorder "encoding/binary"
 	"math/bits"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -25,7 +23,7 @@ const (
 
 // tooLong fails row i if its text, of the given size, has outgrown the limit.
 func tooLong(f *Frame, i, size int) bool {
-	if size <= f.room.value || slices.ContainsFunc(f.Args, func(v *vec.Vector) bool { return size <= len(TextAt(v, i)) }) {
+	if size <= f.room.value || slices.ContainsFunc(f.Args, func(v *vec.Vector) bool { return size <= len(textAt(v, i)) }) {
 		return false
 	}
 	f.Fail(i, func() error {
@@ -111,7 +109,7 @@ func bindLength(in Arguments) Expr {
 			byteLength(f)
 			return
 		}
-		out := Values[int64](f)
+		out := outputOf[int64](f)
 		for i := range out {
 			out[i] = int64(countCharacters(f.Args[0].Bytes(i)))
 		}
@@ -127,7 +125,7 @@ func bindByteLength(in Arguments) Expr {
 }
 
 func byteLength(f *Frame) {
-	out, offsets := Values[int64](f), f.Args[0].Offsets
+	out, offsets := outputOf[int64](f), f.Args[0].Offsets
 	for i, end := range offsets[1:][:len(out)] {
 		out[i] = int64(end - offsets[i])
 	}
@@ -200,7 +198,7 @@ func bindConcat(in Arguments) Expr {
 			start := len(dst)
 			for _, arg := range f.Args {
 				if !arg.IsNull(i) {
-					dst = append(dst, TextAt(arg, i)...)
+					dst = append(dst, textAt(arg, i)...)
 				}
 				if tooLong(f, i, len(dst)-start) {
 					return dst[:start]
@@ -209,166 +207,4 @@ func bindConcat(in Arguments) Expr {
 			return dst
 		})
 	}, args...)
-}
-
-// longest is beyond the length of any text, and safe to add to itself.
-const longest = 1 << 40
-
-func intAt(v *vec.Vector, i int) int64 { return min(max(vec.Values[int64](v)[i], -longest), longest) }
-
-func bindSubstring(in Arguments) Expr {
-	length := Expr(Int(4 * longest))
-	if len(in.Args) == 3 {
-		length = in.Args[2]
-	}
-	return textCall("substr", func(f *Frame, dst []byte, i int) []byte {
-		s, start, length := TextAt(f.Args[0], i), intAt(f.Args[1], i), vec.Values[int64](f.Args[2])[i]
-		if start < 0 {
-			start += int64(countCharacters(s))
-		} else {
-			start--
-		}
-		end := start + min(max(length, -4*longest), 4*longest)
-		return append(dst, characters(s, min(start, end), max(start, end))...)
-	}, asText(in.Name, in.Args[0]), asInt(in.Name, in.Args[1]), asInt(in.Name, length))
-}
-
-// characters returns those of s in [start, end), counted from 0.
-func characters(s []byte, start, end int64) []byte {
-	start = max(start, 0)
-	if s = skipCharacters(s, start); end-start >= int64(len(s)) {
-		return s
-	}
-	return s[:len(s)-len(skipCharacters(s, end-start))]
-}
-
-// bindEnd binds left and right. A negative count says how many to leave out.
-func bindEnd(in Arguments) Expr {
-	left := in.Name == "left"
-	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
-		s, n := TextAt(f.Args[0], i), intAt(f.Args[1], i)
-		count := int64(countCharacters(s))
-		if n < 0 {
-			n += count
-		}
-		if left {
-			return append(dst, characters(s, 0, n)...)
-		}
-		return append(dst, characters(s, count-n, longest)...)
-	}, asText(in.Name, in.Args[0]), asInt(in.Name, in.Args[1]))
-}
-
-func bindSplitPart(in Arguments) Expr {
-	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
-		return append(dst, splitPart(TextAt(f.Args[0], i), TextAt(f.Args[1], i), intAt(f.Args[2], i))...)
-	}, asText(in.Name, in.Args[0]), asText(in.Name, in.Args[1]), asInt(in.Name, in.Args[2]))
-}
-
-// splitPart returns part n, from 1 or from the end. An empty separator parts
-// the characters.
-func splitPart(s, separator []byte, n int64) []byte {
-	if n < 0 && len(separator) == 0 {
-		n += int64(countCharacters(s)) + 1
-	} else if n < 0 {
-		n += int64(bytes.Count(s, separator)) + 2
-	}
-	if len(separator) == 0 {
-		return characters(s, n-1, n)
-	}
-	for more := n > 0; more; n-- {
-		var part []byte
-		if part, s, more = bytes.Cut(s, separator); n == 1 {
-			return part
-		}
-	}
-	return nil
-}
-
-func bindTrim(in Arguments) Expr {
-	left, right := in.Name != "rtrim", in.Name != "ltrim"
-	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
-		s := TextAt(f.Args[0], i)
-		unwanted := func(r rune) bool {
-			if len(f.Args) == 2 {
-				return bytes.ContainsRune(TextAt(f.Args[1], i), r)
-			}
-			return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r)
-		}
-		if left {
-			s = bytes.TrimLeftFunc(s, unwanted)
-		}
-		if right {
-			s = bytes.TrimRightFunc(s, unwanted)
-		}
-		return append(dst, s...)
-	}, textArgs(in)...)
-}
-
-func bindReplace(in Arguments) Expr {
-	return textCall(in.Name, func(f *Frame, dst []byte, i int) []byte {
-		s, old, replacement := TextAt(f.Args[0], i), TextAt(f.Args[1], i), TextAt(f.Args[2], i)
-		for start := len(dst); len(old) > 0; {
-			before, after, found := bytes.Cut(s, old)
-			if !found {
-				break
-			}
-			if dst, s = append(append(dst, before...), replacement...), after; tooLong(f, i, len(dst)-start) {
-				return dst[:start]
-			}
-		}
-		return append(dst, s...)
-	}, textArgs(in)...)
-}
-
-func bindPosition(in Arguments) Expr {
-	return NewCall("strpos", int64Type, func(f *Frame) {
-		out := Values[int64](f)
-		for i := range out {
-			s := TextAt(f.Args[0], i)
-			at := bytes.Index(s, TextAt(f.Args[1], i))
-			out[i] = int64(countCharacters(s[:max(at, 0)])) + int64(bit(at >= 0))
-		}
-	}, textArgs(in)...)
-}
-
-// textTest binds a test of one text against another.
-//
-//go:noinline
-func textTest(test func(s, part []byte) bool) func(Arguments) Expr {
-	return func(in Arguments) Expr {
-		return NewCall(in.Name, boolType, func(f *Frame) {
-			out := Values[uint8](f)
-			for i := range out {
-				out[i] = bit(test(TextAt(f.Args[0], i), TextAt(f.Args[1], i)))
-			}
-		}, textArgs(in)...)
-	}
-}
-
-func bindContains(in Arguments) Expr {
-	part, bad := constantText(in.Name, "the part", in.Args[1])
-	if bad != nil || part == "" {
-		return textTest(bytes.Contains)(in)
-	}
-	needle := []byte(part)
-	return NewUnary(in.Name, boolType, func(f *Frame) {
-		markContaining(Values[uint8](f), f.Args[0], needle)
-	}, asText(in.Name, in.Args[0]), in.Args[1])
-}
-
-// markContaining searches all the rows as one text, which lets the vectorised
-// search run on, and then asks which row a match fell in. needle is not empty.
-func markContaining(out []uint8, v *vec.Vector, needle []byte) {
-	clear(out)
-	ends := v.Offsets[1:][:len(out)]
-	for row, at := 0, int(v.Offsets[0]); ; row++ {
-		found := kernel.Index(v.Data[at:ends[len(ends)-1]], needle)
-		if found < 0 {
-			return
-		}
-		for at += found; int(ends[row]) <= at; {
-			row++
-		}
-		out[row], at = bit(at+len(needle) <= int(ends[row])), int(ends[row])
-	}
 }

@@ -101,7 +101,7 @@ func timeArithmetic(op string, a, b Expr) Expr {
 		_, args := unify(op, []Expr{a, b})
 		return arithmetic(op, NewCall("ticks", int64Type, retype, args[0]), NewCall("ticks", int64Type, retype, args[1]))
 	}
-	return Refuse("cannot compute %s %s %s", Describe(a), op, Describe(b))
+	return refuse("cannot compute %s %s %s", Describe(a), op, Describe(b))
 }
 
 func dayNumber(x Expr) Expr {

@@ -59,7 +59,7 @@ func bindTimeBucket(in Arguments) Expr {
 	}
 	fixed := width.Days*civil.Day + width.Seconds
 	if width.Months < 0 || fixed < 0 || (width.Months > 0) == (fixed > 0 || width.Nano > 0) {
-		return Refuse("%s needs a positive width, in months or in days and less but not both, not %s", in.Name, brief(in.Args[0]))
+		return refuse("%s needs a positive width, in months or in days and less but not both, not %s", in.Name, brief(in.Args[0]))
 	}
 	x, g := in.Args[1], grid{width: width, origin: civil.Time{Local: bucketOrigin}}
 	if width.Seconds|width.Nano != 0 {
@@ -83,7 +83,7 @@ func (g *grid) place(function string, arg Expr, t arrow.DataType) (bad Expr) {
 	}
 	if c.interval != nil {
 		if g.width.Months != 0 && *c.interval != (civil.Interval{Months: c.interval.Months}) {
-			return Refuse("%s: buckets of months take an offset in months", function)
+			return refuse("%s: buckets of months take an offset in months", function)
 		}
 		g.origin.Local = civil.AddMonths(g.origin.Local, c.interval.Months) + c.interval.Days*civil.Day + c.interval.Seconds
 		g.origin.Nano = c.interval.Nano
@@ -91,7 +91,7 @@ func (g *grid) place(function string, arg Expr, t arrow.DataType) (bad Expr) {
 	}
 	if name, isText := c.Text(); isText && (name == "" || name[0]-'0' > 9) {
 		if g.zone = name; zoneName(t) == "" {
-			return Refuse("%s takes a zone, %.80q, only for a timestamp that has one", function, name)
+			return refuse("%s takes a zone, %.80q, only for a timestamp that has one", function, name)
 		}
 		return nil
 	}
@@ -134,12 +134,12 @@ func (g grid) bind(name string, x Expr, constants ...Expr) Expr {
 	}
 	width, ok := join(seconds, g.width.Nano, ticks)
 	if !ok {
-		return Refuse("%s: the width %s is too long for %s", name, brief(constants[0]), x.Type())
+		return refuse("%s: the width %s is too long for %s", name, brief(constants[0]), x.Type())
 	}
 	origin, _ := wide.OfInt64(g.origin.Instant(&civil.Clock{Zone: zone})).Mul(wide.OfInt64(ticks))
 	origin, _ = origin.Add(wide.OfInt64(g.origin.Nano * ticks / civil.Nanos))
 	phase := civil.FloorMod(int64(origin.Rem(wide.OfInt64(width)).Num().LowBits()), width)
-	return NewUnary(name, x.Type(), evenBuckets(civil.NewDivisor(width), phase), x, constants...)
+	return newUnary(name, x.Type(), evenBuckets(civil.NewDivisor(width), phase), x, constants...)
 }
 
 // localBuckets follows a zone's clocks. An hour that they repeat is two
@@ -162,7 +162,7 @@ func (g grid) localBuckets(width civil.Divisor, ticks int64) timeMap {
 func evenBuckets(width civil.Divisor, phase int64) Kernel {
 	return func(f *Frame) {
 		values := vec.Values[int64](f.Args[0])
-		out := Values[int64](f)[:len(values)]
+		out := outputOf[int64](f)[:len(values)]
 		var wrapped bool
 		if lo, hi := kernel.RangeInt64(values); sameBucket(lo, hi, width, phase) { // as in most blocks of a log
 			wrapped = roundDown(out[:1], values[:1], width, phase)

@@ -35,8 +35,8 @@ func mapTimes(name string, t arrow.DataType, zoneName string, fn timeMap, x Expr
 		return &invalid{err}
 	}
 	scale := timeScaleOf(x.Type())
-	return NewUnary(name, t, func(f *Frame) {
-		out, clock := Values[int64](f), clockOf(f, zone)
+	return newUnary(name, t, func(f *Frame) {
+		out, clock := outputOf[int64](f), clockOf(f, zone)
 		for i, value := range int64s(f) {
 			var ok bool
 			seconds, nano := scale.split(value)
@@ -126,7 +126,7 @@ func bindEpoch(in Arguments) Expr {
 	x := asTicks(in.Name, in.Args[0])
 	ticks := float64(perSecond(unitOf(x.Type())))
 	return NewCall("epoch", float64Type, func(f *Frame) {
-		out := Values[float64](f)
+		out := outputOf[float64](f)
 		for i, value := range int64s(f) {
 			out[i] = float64(value) / ticks
 		}
@@ -156,7 +156,7 @@ func bindToTimestamp(in Arguments) Expr {
 		return NewCall(in.Name, utcType, intKernels["*"], cast(x, int64Type), Int(micros))
 	}
 	return NewCall(in.Name, utcType, func(f *Frame) {
-		out := Values[int64](f)
+		out := outputOf[int64](f)
 		for i, seconds := range vec.Values[float64](f.Args[0]) {
 			if ticks := math.RoundToEven(float64(seconds * micros)); math.Abs(ticks) < 0x1p63 {
 				out[i] = int64(ticks)
@@ -195,7 +195,7 @@ func compileLayout(function string, format Expr, reading bool) (civil.Layout, Ex
 	}
 	const longest = 1000
 	if len(source) > longest {
-		return nil, Refuse("%s: the format is longer than the limit of %d bytes", function, longest)
+		return nil, refuse("%s: the format is longer than the limit of %d bytes", function, longest)
 	}
 	layout, err := civil.CompileLayout(source, reading)
 	if err != nil {
@@ -219,7 +219,7 @@ func bindStrftime(in Arguments) Expr {
 		return &invalid{err}
 	}
 	scale := timeScaleOf(x.Type())
-	return NewUnary(in.Name, textType, func(f *Frame) {
+	return newUnary(in.Name, textType, func(f *Frame) {
 		values, clock := int64s(f), clockOf(f, zone)
 		eachText(f, func(dst []byte, i int) []byte {
 			seconds, nano := scale.split(values[i])
@@ -242,9 +242,9 @@ func bindStrptime(in Arguments) Expr {
 		t.TimeZone = "UTC"
 	}
 	kernel := func(f *Frame) {
-		out := Values[int64](f)
+		out := outputOf[int64](f)
 		for i := range out {
-			parsed, ok := layout.Parse(TextAt(f.Args[0], i))
+			parsed, ok := layout.Parse(textAt(f.Args[0], i))
 			value, fits := join(parsed.Local-parsed.Offset, parsed.Nano, perSecond(t.Unit))
 			if out[i] = value; !ok || !fits {
 				f.Reject(i, "is not a valid time in that format")
@@ -254,5 +254,5 @@ func bindStrptime(in Arguments) Expr {
 	if in.Name == "try_strptime" {
 		kernel = lenient(kernel)
 	}
-	return NewUnary(in.Name, t, kernel, asText(in.Name, in.Args[0]), in.Args[1])
+	return newUnary(in.Name, t, kernel, asText(in.Name, in.Args[0]), in.Args[1])
 }

@@ -247,7 +247,7 @@ func unify(what string, exprs []Expr) (arrow.DataType, []Expr) {
 	converted := make([]Expr, len(exprs))
 	for i, e := range exprs {
 		if misfit != nil {
-			converted[i] = Refuse("%s cannot mix %s with values of type %s", what, Describe(misfit), t)
+			converted[i] = refuse("%s cannot mix %s with values of type %s", what, Describe(misfit), t)
 		} else {
 			converted[i] = cast(e, t)
 		}
@@ -260,7 +260,7 @@ func mismatch(function, wanted string, x Expr) Expr {
 	if bad := firstInvalid(x); bad != nil {
 		return bad
 	}
-	return Refuse("%s needs %s, not %s", function, wanted, Describe(x))
+	return refuse("%s needs %s, not %s", function, wanted, Describe(x))
 }
 
 // coerce casts x to t if its class is wanted, or if it is NULL or a text literal.

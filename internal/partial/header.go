@@ -163,30 +163,3 @@ func readHeader(schema *arrow.Schema) (*header, error) {
 	}
 	return h, nil
 }
-
-// alike reports whether vectors of two types hold the same values in the same way.
-func alike(a, b arrow.DataType) bool {
-	a, b = vec.Storage(a), vec.Storage(b)
-	x, nested := a.(arrow.NestedType)
-	if y, ok := b.(arrow.NestedType); nested && ok {
-		fixed, _ := a.(*arrow.FixedSizeListType)
-		same := a.ID() == b.ID() && x.NumFields() == y.NumFields() && (fixed == nil || fixed.Len() == b.(*arrow.FixedSizeListType).Len())
-		for i := 0; same && i < x.NumFields(); i++ {
-			f, g := x.Fields()[i], y.Fields()[i]
-			same = alike(f.Type, g.Type) && (a.ID() != arrow.STRUCT || f.Name == g.Name)
-		}
-		return same
-	}
-	return arrow.TypeEqual(plainText(a), plainText(b))
-}
-
-func plainText(t arrow.DataType) arrow.DataType {
-	switch t.ID() {
-	case arrow.LARGE_STRING, arrow.STRING_VIEW:
-		return arrow.BinaryTypes.String
-	case arrow.LARGE_BINARY, arrow.BINARY_VIEW:
-		return arrow.BinaryTypes.Binary
-	default:
-		return t
-	}
-}

@@ -1,5 +1,3 @@
-// Package plan binds a query to a schema, once, so that every type error comes
-// before the first row is read.
 package plan
 
 import (

@@ -1,12 +1,8 @@
 package sql
 
 import (
-	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/width"
 )
 
 type tokenKind uint8
@@ -31,16 +27,6 @@ type token struct {
 func (t *token) is(text string) bool {
 	return len(t.text) == len(text) &&
 		(t.kind == symbolToken && t.text == text || t.kind == wordToken && strings.EqualFold(t.text, text))
-}
-
-// A syntaxError unwinds the parser, and never leaves this package as a panic.
-type syntaxError struct {
-	offset  int
-	message string
-}
-
-func failAt(offset int, format string, args ...any) {
-	panic(syntaxError{offset, fmt.Sprintf(format, args...)})
 }
 
 // scan returns the first token at or after offset i.
@@ -196,40 +182,4 @@ func reservationOf(word string) reservation {
 		return notAlias
 	}
 	return free
-}
-
-// mark describes a place in src: its line and column, then that line, cut to
-// fit a terminal and with no control characters, and a caret below it.
-func mark(src string, offset int) (line, column int, picture string) {
-	const reach = 60
-	lineStart := strings.LastIndexByte(src[:offset], '\n') + 1
-	lineEnd := span(src, offset, func(c byte) bool { return c != '\n' })
-	before, after := []rune(src[lineStart:offset]), []rune(src[offset:lineEnd])
-	line, column = strings.Count(src[:lineStart], "\n")+1, len(before)+1
-	if len(before) > reach {
-		before = append([]rune("..."), before[len(before)-reach:]...)
-	}
-	if len(after) > reach {
-		after = append(after[:reach], []rune("...")...)
-	}
-	visible := func(r rune) rune {
-		if !unicode.IsGraphic(r) {
-			return ' '
-		}
-		return r
-	}
-	head := strings.Map(visible, string(before))
-	return line, column, "  " + head + strings.Map(visible, string(after)) + "\n  " + strings.Repeat(" ", displayWidth(head)) + "^"
-}
-
-func displayWidth(text string) (cells int) {
-	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			cells += 2
-		case !unicode.Is(unicode.Mn, r):
-			cells++
-		}
-	}
-	return cells
 }

@@ -1,6 +1,3 @@
-// Package batch holds what the readers of all file formats share: reusable
-// memory, the widening of types across files, and the test of a range of
-// values against a query's bounds.
 package batch
 
 import (

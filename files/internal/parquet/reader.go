@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,16 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/source"
 )
+
+// Magic starts and ends a Parquet file.
+const Magic = "PAR1"
+
+const (
+	maxFooterBytes = 256 << 20
+	maxDepth       = 100 // of the schema; levels then fit a byte
+)
+
+var le = binary.LittleEndian
 
 // A Reader is a Parquet file whose footer has been read. It is a batch.Part.
 type Reader struct {

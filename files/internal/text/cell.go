@@ -211,3 +211,12 @@ func (p *cellParser) clock(dst, cell []byte) bool {
 	putInteger(dst, ticks)
 	return ok
 }
+
+// show quotes a value for a message.
+func show(value []byte) string {
+	const most = 60
+	if utf8.RuneCount(value) > most {
+		return fmt.Sprintf("%.*q…", most, value)
+	}
+	return fmt.Sprintf("%q", value)
+}

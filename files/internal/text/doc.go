@@ -14,66 +14,7 @@
 // one split parses ahead on goroutines of its own. A CSV chunk is first reduced
 // to the positions of its separators, 64 bytes at a time; then only the columns
 // that the query needs are converted, each in a loop of its own.
+//
+// Packages encoding/csv and encoding/json are not used: they make a string or a value
+// of every cell, needed or not, and read on one goroutine.
 package text
-
-import (
-	"context"
-	"encoding/binary"
-	"fmt"
-	"io"
-	"unicode/utf8"
-
-	"github.com/apache/arrow/go/v17/arrow"
-
-	"github.com/sumac/sumac/files/internal/batch"
-)
-
-// Limits on an input.
-const (
-	MaxRecordBytes = 16 << 20
-	MaxColumns     = 100_000
-	MaxDepth       = 48 // of JSON
-)
-
-// Options override what would be detected. The zero value detects everything.
-type Options struct {
-	Delimiter byte
-	Decimal   byte   // '.' or ','
-	DateOrder string // "dmy", "mdy" or "ymd"
-	Encoding  string
-	// HeaderLine is the header's line, counted from 1, or with NoHeader the first
-	// row's.
-	HeaderLine         int
-	NoHeader, NoQuotes bool
-	// Nulls are further spellings of null, in columns of every type.
-	Nulls []string
-	Types map[string]arrow.DataType
-	// SampleBytes is how much of the text is examined.
-	SampleBytes int
-	// Warn receives what the user should know but does not stop the read. It is
-	// not nil, and is safe for concurrent use.
-	Warn func(message string)
-}
-
-// An Input is a text file, already decompressed.
-type Input struct {
-	Name string
-	// Size is the number of bytes that Read yields, or -1 if that is not known.
-	Size int64
-	// Peek and Read both start at the first byte. A pipe allows one Read.
-	Peek func() (io.ReadCloser, error)
-	Read func(ctx context.Context) (io.ReadCloser, error)
-	// OpenAt may be used in place of Read if the size is known.
-	OpenAt func() (batch.File, error)
-}
-
-var le = binary.LittleEndian
-
-// show quotes a value for a message.
-func show(value []byte) string {
-	const most = 60
-	if utf8.RuneCount(value) > most {
-		return fmt.Sprintf("%.*q…", most, value)
-	}
-	return fmt.Sprintf("%q", value)
-}

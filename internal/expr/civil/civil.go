@@ -3,6 +3,7 @@
 //
 // A time is a count of seconds from 1970, either an instant (UTC) or a wall
 // clock reading ("local"), in the proleptic Gregorian calendar with a year 0.
+// Package time supplies the zones' rules, which a [Clock] caches between rows.
 package civil
 
 import "math/bits"

@@ -1,0 +1,13 @@
+// Package aggregate is the table of aggregate functions.
+//
+// An aggregate holds no data. Its Bind checks the arguments, asks the planner for
+// the states that it needs, and returns the function that finishes them. Equal
+// states are shared, so sum(x), mean(x) and var(x) together keep one count, one sum
+// and one sum of squares. Backends only fill states. Finishing is written once,
+// here, so they cannot disagree on rounding or overflow.
+//
+// A tensor's cells and a group's distinct values are finished by the scalar
+// aggregate too: they are put in a state.Sheet, whose groups they become.
+//
+// To add an aggregate, write a file like mean.go and list it in functions.go.
+package aggregate

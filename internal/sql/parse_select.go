@@ -1,0 +1,284 @@
+package sql
+
+import (
+	"strings"
+)
+
+func (p *parser) query() *Select {
+	if p.subqueries++; p.subqueries > MaxSubqueries {
+		p.fail(tooManySubqueries, MaxSubqueries)
+	}
+	outer := len(p.tables)
+	if p.accept("WITH") {
+		p.withTables()
+	}
+	var s *Select
+	if p.accept("(") {
+		s = p.query()
+		p.expect(")")
+	} else {
+		s = p.selectClauses()
+	}
+	if p.at("UNION", "INTERSECT", "EXCEPT") {
+		p.fail("%s is not supported", strings.ToUpper(p.tok.text))
+	}
+	if s.nesting() > MaxSubqueries {
+		p.fail(tooManySubqueries, MaxSubqueries)
+	}
+	p.tables = p.tables[:outer]
+	p.subqueries--
+	return s
+}
+
+func (p *parser) withTables() {
+	if p.tok.is("RECURSIVE") && !p.peek().is("AS") {
+		p.fail("recursive WITH tables are not supported")
+	}
+	for more := true; more; more = p.accept(",") {
+		name := p.name("the name of a WITH table")
+		p.refuseColumnList()
+		p.expect("AS")
+		_ = p.accept("MATERIALIZED") || p.acceptPair("NOT", "MATERIALIZED")
+		p.expect("(")
+		table := Table{Query: p.query(), Alias: name}
+		p.tables = append(p.tables, table)
+		p.expect(")")
+	}
+}
+
+func (p *parser) refuseColumnList() {
+	if p.tok.is("(") {
+		p.fail("column lists after a table's name are not supported; name the columns with AS")
+	}
+}
+
+func (p *parser) selectClauses() *Select {
+	if p.at("INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "COPY", "VALUES", "SET", "PIVOT") {
+		p.fail("%s is not supported; a query starts with SELECT", strings.ToUpper(p.tok.text))
+	}
+	p.expect("SELECT")
+	s := &Select{Distinct: p.accept("DISTINCT")}
+	if s.Distinct && p.tok.is("ON") && p.peek().is("(") {
+		p.fail("DISTINCT ON is not supported")
+	}
+	if !s.Distinct {
+		p.acceptAll()
+	}
+	s.Items = commaList(p, (*parser).item)
+	if p.accept("FROM") {
+		s.From = p.table()
+	}
+	if p.accept("WHERE") {
+		s.Where = p.expr()
+	}
+	if p.accept("GROUP") {
+		p.expect("BY")
+		if s.GroupByAll = p.acceptAll(); !s.GroupByAll {
+			s.GroupBy = commaList(p, (*parser).groupElement)
+		}
+	}
+	if p.accept("HAVING") {
+		s.Having = p.expr()
+	}
+	if p.at("WINDOW", "QUALIFY") {
+		p.fail("window functions (%s) are not supported", strings.ToUpper(p.tok.text))
+	}
+	if p.accept("ORDER") {
+		p.expect("BY")
+		s.OrderBy = commaList(p, (*parser).order)
+	}
+	p.limits(s)
+	return s
+}
+
+// acceptAll takes the keyword ALL, and leaves the aggregate of that name.
+func (p *parser) acceptAll() bool {
+	return p.tok.is("ALL") && !p.peek().is("(") && p.accept("ALL")
+}
+
+func (p *parser) item() Item {
+	start := p.tok.start
+	item := Item{Expr: p.starOrExpr()}
+	typed := p.src[start:p.lastEnd]
+	if item.Expr.Kind == Star {
+		if p.at("EXCLUDE", "REPLACE", "RENAME") {
+			p.fail("* %s is not supported", strings.ToUpper(p.tok.text))
+		}
+		return item
+	}
+	item.Alias = p.alias()
+	if item.Alias == "" && !item.Expr.isPath() && item.Expr.String() != typed {
+		item.Alias = typed
+	}
+	return item
+}
+
+func (p *parser) starOrExpr() *Expr {
+	if p.accept("*") {
+		return New(Star, "")
+	}
+	if p.atName() {
+		if dot := p.peek(); dot.is(".") {
+			if star := scan(p.src, dot.end); star.is("*") {
+				table := p.name("a table")
+				p.next()
+				p.next()
+				return New(Star, table)
+			}
+		}
+	}
+	return p.expr()
+}
+
+func (p *parser) alias() string {
+	explicit := p.accept("AS")
+	switch kind := p.tok.kind; {
+	case kind == quotedToken, explicit && kind == stringToken,
+		kind == wordToken && (explicit && !p.tok.is("FROM") || reservationOf(p.tok.text) == free):
+		return p.nonEmpty()
+	case explicit:
+		p.expected("a name")
+	}
+	return ""
+}
+
+func (p *parser) atName() bool {
+	return p.tok.kind == quotedToken || p.tok.kind == wordToken && reservationOf(p.tok.text) != reserved
+}
+
+func (p *parser) name(what string) string {
+	if !p.atName() {
+		p.expected(what)
+	}
+	return p.nonEmpty()
+}
+
+func (p *parser) nonEmpty() string {
+	if p.tok.text == "" {
+		p.fail("a name cannot be empty")
+	}
+	return p.next().text
+}
+
+func (p *parser) table() Table {
+	var t Table
+	switch {
+	case p.accept("("):
+		t.Query = p.query()
+		p.expect(")")
+	case p.tok.kind == stringToken:
+		t.Name = p.nonEmpty()
+	default:
+		t = p.namedTable()
+	}
+	p.refuseJoin()
+	if alias := p.alias(); alias != "" {
+		t.Alias = alias
+	}
+	p.refuseColumnList()
+	p.refuseJoin()
+	return t
+}
+
+func (p *parser) namedTable() Table {
+	start := p.tok.start
+	parts := []string{p.name("a table's name, or a path in single quotes")}
+	for p.accept(".") {
+		parts = append(parts, p.name("a table's name"))
+	}
+	name := strings.Join(parts, ".")
+	if p.tok.is("(") {
+		failAt(start, "table functions are not supported; a file is read with FROM 'path'")
+	}
+	for i := len(p.tables) - 1; i >= 0; i-- {
+		if strings.EqualFold(p.tables[i].Alias, name) {
+			return p.tables[i]
+		}
+	}
+	return Table{Name: name}
+}
+
+func (p *parser) refuseJoin() {
+	if p.at(",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "SEMI", "ANTI", "ASOF") {
+		p.fail("joins are not supported; a query reads one table")
+	}
+	if p.at("PIVOT", "UNPIVOT") {
+		p.fail("%s is not supported", strings.ToUpper(p.tok.text))
+	}
+}
+
+func (p *parser) groupElement() *Expr {
+	defer p.descend()()
+	var name string
+	element := (*parser).keyTuple
+	switch {
+	case p.acceptPair(Rollup, "("):
+		name = Rollup
+	case p.acceptPair(Cube, "("):
+		name = Cube
+	case p.acceptPair("GROUPING", "SETS"):
+		p.expect("(")
+		name, element = GroupingSets, (*parser).groupElement
+	default:
+		return p.keyTuple()
+	}
+	elements := commaList(p, element)
+	p.expect(")")
+	return p.node(Grouping, name, elements...)
+}
+
+// keyTuple parses (), (a, b) or an expression, which may start with "(" too.
+func (p *parser) keyTuple() *Expr {
+	if p.acceptPair("(", ")") {
+		return New(Tuple, "")
+	}
+	if !p.tok.is("(") {
+		return p.expr()
+	}
+	saved := *p
+	p.next()
+	if keys := commaList(p, (*parser).expr); len(keys) > 1 {
+		p.expect(")")
+		return p.node(Tuple, "", keys...)
+	}
+	*p = saved
+	return p.expr()
+}
+
+func (p *parser) order() Order {
+	var o Order
+	if p.acceptAll() {
+		o.Expr = New(Star, "")
+	} else {
+		o.Expr = p.expr()
+	}
+	if !p.accept("ASC") {
+		o.Descending = p.accept("DESC")
+	}
+	if p.accept("NULLS") {
+		if o.NullsFirst = p.accept("FIRST"); !o.NullsFirst && !p.accept("LAST") {
+			p.expected("FIRST or LAST")
+		}
+	}
+	return o
+}
+
+func (p *parser) limits(s *Select) {
+	for limited := false; ; {
+		switch {
+		case !limited && p.accept("LIMIT"):
+			if limited = true; !p.acceptAll() {
+				s.Limit = p.expr()
+			}
+		case !limited && (p.acceptPair("FETCH", "FIRST") || p.acceptPair("FETCH", "NEXT")):
+			limited, s.Limit = true, p.expr()
+			_ = p.accept("ROWS") || p.accept("ROW")
+			p.expect("ONLY")
+		case s.Offset == nil && p.accept("OFFSET"):
+			s.Offset = p.expr()
+			_ = p.accept("ROWS") || p.accept("ROW")
+		default:
+			return
+		}
+	}
+}

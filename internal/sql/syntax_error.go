@@ -1,0 +1,43 @@
+package sql
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/mattn/go-runewidth"
+)
+
+// A syntaxError unwinds the parser, and never leaves this package as a panic.
+type syntaxError struct {
+	offset  int
+	message string
+}
+
+func failAt(offset int, format string, args ...any) {
+	panic(syntaxError{offset, fmt.Sprintf(format, args...)})
+}
+
+// mark describes a place in src: its line and column, then that line, cut to
+// fit a terminal and with no control characters, and a caret below it.
+func mark(src string, offset int) (line, column int, picture string) {
+	const reach = 60
+	lineStart := strings.LastIndexByte(src[:offset], '\n') + 1
+	lineEnd := span(src, offset, func(c byte) bool { return c != '\n' })
+	before, after := []rune(src[lineStart:offset]), []rune(src[offset:lineEnd])
+	line, column = strings.Count(src[:lineStart], "\n")+1, len(before)+1
+	if len(before) > reach {
+		before = append([]rune("..."), before[len(before)-reach:]...)
+	}
+	if len(after) > reach {
+		after = append(after[:reach], []rune("...")...)
+	}
+	visible := func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return ' '
+		}
+		return r
+	}
+	head := strings.Map(visible, string(before))
+	return line, column, "  " + head + strings.Map(visible, string(after)) + "\n  " + strings.Repeat(" ", runewidth.StringWidth(head)) + "^"
+}
