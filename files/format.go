@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/sumac/sumac/files/internal/batch"
 	"github.com/sumac/sumac/files/internal/parquet"
 	"github.com/sumac/sumac/internal/ipcread"
+	"github.com/sumac/sumac/internal/ipcwrite"
 	"github.com/sumac/sumac/internal/render"
 )
 
@@ -69,7 +69,7 @@ var codecs = []codec{
 		format: ArrowStream, extensions: []string{".arrows"}, title: "Arrow IPC stream",
 		matches: func(head []byte) bool { return bytes.HasPrefix(head, []byte("\xff\xff\xff\xff")) },
 		open:    openIPCStream,
-		encode:  func(out output) (encoder, error) { return ipc.NewWriter(out.w, ipc.WithSchema(out.schema)), nil },
+		encode:  func(out output) (encoder, error) { return ipcwrite.NewStream(out.w, out.schema), nil },
 	},
 	{
 		format: Parquet, extensions: []string{".parquet", ".pq"}, title: "Parquet",

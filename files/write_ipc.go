@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/files/internal/batch"
+	"github.com/sumac/sumac/internal/ipcwrite"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -39,7 +40,9 @@ func (e ipcFileEncoder) Write(rec arrow.Record) error {
 		return err
 	}
 	defer plain.Release()
-	return e.FileWriter.Write(plain)
+	mended := ipcwrite.Mend(plain)
+	defer mended.Release()
+	return e.FileWriter.Write(mended)
 }
 
 // conform returns rec with exactly this schema, which differs at most by

@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/sumac/sumac/internal/expr/civil"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -126,15 +127,19 @@ func (c *chunkWriter) appendPlain(dst []byte, v *vec.Vector) []byte {
 		defer arr.Release()
 		return append(dst, arr.Data().Buffers()[1].Bytes()...)
 	case *arrow.Decimal128Type:
+		size := decimalBytes(typ)
 		for value := range slices.Chunk(v.Data, 16) {
+			if sign := byte(int8(value[size-1]) >> 7); slices.ContainsFunc(value[size:], func(b byte) bool { return b != sign }) {
+				panic(fault.Overflow("a value has more digits than its type, %s", typ))
+			}
 			start := len(dst)
-			dst = append(dst, value[:decimalBytes(typ)]...)
+			dst = append(dst, value[:size]...)
 			slices.Reverse(dst[start:])
 		}
 		return dst
 	case *arrow.Date64Type:
 		for _, millis := range vec.Values[int64](v) {
-			dst = le.AppendUint32(dst, uint32(int32(math.Floor(float64(millis)/86400e3))))
+			dst = appendInt32(dst, civil.FloorDiv(millis, 1000*civil.Day), "a date of %d days")
 		}
 		return dst
 	case *arrow.Time32Type, *arrow.TimestampType:
@@ -151,10 +156,17 @@ func (c *chunkWriter) appendPlain(dst []byte, v *vec.Vector) []byte {
 	return dst
 }
 
+func appendInt32(dst []byte, n int64, what string) []byte {
+	if n != int64(int32(n)) {
+		panic(fault.Overflow(what+" does not fit Parquet's 32 bits", n))
+	}
+	return le.AppendUint32(dst, uint32(n))
+}
+
 func appendMillis(dst []byte, seconds *vec.Vector) []byte {
 	if seconds.Kind == vec.Int32 {
 		for _, s := range vec.Values[int32](seconds) {
-			dst = le.AppendUint32(dst, uint32(s*1000))
+			dst = appendInt32(dst, int64(s)*1000, "a time of %d milliseconds")
 		}
 		return dst
 	}

@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -12,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/sumac/sumac/internal/ipcwrite"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -27,16 +27,15 @@ type Sender interface {
 // A Writer sends a schema and then records, in messages that a default gRPC
 // peer accepts. Only a dictionary or a single row can make a larger one.
 type Writer struct {
-	schema       *arrow.Schema
-	payloads     payloads
-	encoder      *ipc.Writer
-	dictionaries []arrow.ArrayData // of the last record; the encoder retains them
+	schema   *arrow.Schema
+	payloads payloads
+	encoder  *ipcwrite.Stream
 }
 
 // NewWriter returns a writer, which must be closed or abandoned.
 func NewWriter(to Sender, schema *arrow.Schema) *Writer {
 	w := &Writer{schema: schema, payloads: payloads{to: to}}
-	w.encoder = ipc.NewWriterWithPayloadWriter(&w.payloads, ipc.WithSchema(schema))
+	w.encoder = ipcwrite.NewMessages(&w.payloads, schema)
 	return w
 }
 
@@ -50,16 +49,6 @@ func (w *Writer) Write(record arrow.Record) error {
 	for _, column := range record.Columns() {
 		found.add(column.Data())
 	}
-	// Arrow's encoder compares dictionaries approximately, and leaves out one
-	// that is nearly the last. A new encoder has no last.
-	if w.dictionaries != nil && !slices.Equal(found.dictionaries, w.dictionaries) {
-		if err := w.encoder.Close(); err != nil {
-			return err
-		}
-		w.payloads.skipSchema = true
-		w.encoder = ipc.NewWriterWithPayloadWriter(&w.payloads, ipc.WithSchema(w.schema))
-	}
-	w.dictionaries = found.dictionaries
 	return w.write(record, found)
 }
 
@@ -100,25 +89,19 @@ func (w *Writer) writeRows(record arrow.Record, lo, hi int64, found features) er
 func (w *Writer) Close() error { return w.encoder.Close() }
 
 // Abandon frees the writer and sends nothing more. It may follow Close.
-func (w *Writer) Abandon() {
-	w.payloads.skipSchema = true
-	_ = w.encoder.Close() // with nothing to send, it cannot fail
-}
+func (w *Writer) Abandon() { w.encoder.Abandon() }
 
 // features are what a record holds, at any depth, that needs care.
 type features struct {
-	dictionaries []arrow.ArrayData
-	views        bool
-	uncopyable   bool // a copy through vectors would change a type, or fail
+	views      bool
+	uncopyable bool // a copy through vectors would change a type, or fail
 }
 
 func (f *features) add(data arrow.ArrayData) {
 	switch vec.Storage(data.DataType()).ID() {
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		f.views = true
-	case arrow.DICTIONARY:
-		f.dictionaries, f.uncopyable = append(f.dictionaries, data.Dictionary()), true
-	case arrow.RUN_END_ENCODED, arrow.DENSE_UNION, arrow.SPARSE_UNION, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW:
+	case arrow.DICTIONARY, arrow.RUN_END_ENCODED, arrow.DENSE_UNION, arrow.SPARSE_UNION, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW:
 		f.uncopyable = true
 	}
 	for _, child := range data.Children() {
@@ -133,9 +116,8 @@ func (tooLarge) Error() string { return "a batch is too large for one message" }
 
 // payloads sends what Arrow's encoder makes.
 type payloads struct {
-	to         Sender
-	skipSchema bool // the next payload repeats the schema
-	divisible  bool // a batch that is too large can be cut
+	to        Sender
+	divisible bool // a batch that is too large can be cut
 }
 
 var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -144,10 +126,6 @@ func (p *payloads) Start() error { return nil }
 func (p *payloads) Close() error { return nil }
 
 func (p *payloads) WritePayload(payload ipc.Payload) error {
-	if p.skipSchema {
-		p.skipSchema = false
-		return nil
-	}
 	header := payload.Meta()
 	defer header.Release()
 	var size counter
