@@ -42,6 +42,8 @@ type AggregateFunc struct {
 // and a group may occur many times in one call. The methods of one accumulator
 // are never called at the same time. Their arguments are valid during the call.
 // An error, a panic, or the wrong number of rows fails the query.
+//
+// The interface will not gain methods.
 type Accumulator interface {
 	// Grow adds empty groups until there are this many. It never shrinks.
 	Grow(groups int)

@@ -136,7 +136,7 @@ func TestFaultsInUserAggregatesAreErrors(t *testing.T) {
 		{faulty("large"), "memory limit", agg.ErrMemory},
 		{func(f *agg.AggregateFunc) { f.New = func() agg.Accumulator { return nil } }, "panicked", nil},
 		{func(f *agg.AggregateFunc) { f.Result = arrow.BinaryTypes.String }, "StringBuilder", nil},
-		{func(f *agg.AggregateFunc) { f.Args = []arrow.DataType{f.Args[0], arrow.BinaryTypes.String} }, "utf8 as argument 2", agg.ErrQuery},
+		{func(f *agg.AggregateFunc) { f.Args = []arrow.DataType{f.Args[0], arrow.BinaryTypes.String} }, "string as argument 2", agg.ErrQuery},
 	} {
 		f := variantOfMean(c.change)
 		if err := agg.RegisterAggregate(f); err != nil {

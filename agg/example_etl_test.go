@@ -102,7 +102,7 @@ func ExampleEngine_Merge() {
 		states = append(states, state)
 	}
 
-	yearly, err := agg.RolledUp(states[0].Schema(), agg.Call("year", agg.Col("day")).As("year"), agg.Col("tenant"))
+	yearly, err := agg.StateQueryBy(states[0].Schema(), agg.Call("year", agg.Col("day")).As("year"), agg.Col("tenant"))
 	if err != nil {
 		log.Panic(err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/typename"
 )
 
 // An Expr is an expression: a column, a value, or something computed from
@@ -48,7 +49,7 @@ func Param(n int) Expr { return Expr{node: sql.NewParam(n)} }
 // user-defined.
 func Call(name string, args ...Expr) Expr { return call(name, trees(args)...) }
 
-// Named makes e an argument that [Call] passes by name, as in axes => [0].
+// Named makes a value an argument that [Call] passes by name, as in axes => [0].
 func Named(name string, value any) Expr {
 	return node(sql.Named, strings.ToLower(name), literal(value))
 }
@@ -61,7 +62,7 @@ func ParseExprs(text string) ([]Expr, error) {
 	for _, item := range items {
 		exprs = append(exprs, Expr{item.Expr, item.Alias})
 	}
-	return exprs, err
+	return exprs, parseError(err)
 }
 
 // ParseExpr parses one expression, such as "qty > 10 AND paid".
@@ -220,7 +221,7 @@ func (e Expr) TryCast(to arrow.DataType) Expr { return e.cast(sql.TryCast, to) }
 func (e Expr) cast(kind sql.Kind, to arrow.DataType) Expr {
 	name, ok := sql.TypeName(to)
 	if !ok {
-		return invalid("there is no cast to %v", to)
+		return invalid("there is no cast to %s", typename.Of(to))
 	}
 	return node(kind, name, e.tree())
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/expr/civil"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/typename"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -150,7 +151,7 @@ func scalarLiteral(s scalar.Scalar) *sql.Expr {
 	case !s.IsValid():
 		return literal(nil)
 	case !vec.KindOf(t).Scalar():
-		return sql.Invalidf("an Arrow scalar of type %s cannot be used in a query", t)
+		return sql.Invalidf("an Arrow scalar of type %s cannot be used in a query", typename.Of(t))
 	}
 	switch s := s.(type) {
 	case *scalar.Extension:
@@ -171,7 +172,7 @@ func scalarLiteral(s scalar.Scalar) *sql.Expr {
 	case scalar.PrimitiveScalar:
 		return primitiveLiteral(t, s.Data())
 	}
-	return sql.Invalidf("an Arrow scalar of type %s cannot be used in a query", t)
+	return sql.Invalidf("an Arrow scalar of type %s cannot be used in a query", typename.Of(t))
 }
 
 // primitiveLiteral returns the fixed-width value of type t that has these bytes.

@@ -2,6 +2,8 @@ package agg_test
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -28,9 +30,9 @@ func TestMissingOrReleasedInputIsAnError(t *testing.T) {
 		_, err := engine.Run(ctx, count, reader)
 		fails("Run of a nil reader", err, agg.ErrInput, "reader is nil")
 		_, err = engine.Load(ctx, reader)
-		fails("Load of a nil reader", err, agg.ErrInput, "no schema")
+		fails("Load of a nil reader", err, agg.ErrInput, "reader is nil")
 		_, err = engine.Merge(ctx, count, []array.RecordReader{reader})
-		fails("Merge of a nil reader", err, agg.ErrInput, "no schema")
+		fails("Merge of a nil reader", err, agg.ErrInput, "reader is nil")
 	}
 	_, err := agg.GroupBy("k").Run(ctx)
 	fails("no records", err, agg.ErrQuery, "no records were given")
@@ -57,4 +59,82 @@ func TestMissingOrReleasedInputIsAnError(t *testing.T) {
 	fails("a released result as the reader", err, agg.ErrClosed, "result")
 	_, err = result.Collect()
 	fails("Collect of a released result", err, agg.ErrClosed, "result")
+}
+
+func TestNilOptionsDoNothing(t *testing.T) {
+	engine := newTestEngine(t, nil, agg.WithAllocator(nil))
+	q := agg.Select(agg.ReduceSum(agg.Lit([]int{1, 2}), agg.ReduceOption{})).WithFrom("")
+	result, err := engine.Run(t.Context(), q, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer result.Release()
+	if got, err := agg.Scan[int](result); err != nil || got[0] != 3 {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+// panicking is whatever a user can hand in.
+type panicking struct{ memory.Allocator }
+
+func (panicking) Allocate(int) []byte       { panic("broken") }
+func (panicking) Write([]byte) (int, error) { panic("broken") }
+func (*panicking) Scan(any) error           { return array.NewInt8Builder(nil).AppendValueFromString("1") }
+
+func TestAPanicNamesTheUsersCode(t *testing.T) {
+	ctx, engine, count := t.Context(), newTestEngine(t), agg.GroupBy().Aggregate(agg.CountAll())
+	names := func(culprit string, err error) {
+		t.Helper()
+		if summary, _, _ := strings.Cut(fmt.Sprint(err), "\n"); !strings.Contains(summary, culprit+" panicked") || strings.Contains(summary, "internal") {
+			t.Errorf("got %v, want it to name %s", err, culprit)
+		}
+	}
+	failure := func(_ any, err error) error { return err }
+	const culprit = "the reader *agg_test.scriptedReader"
+	reader := newScriptedReader(t, memory.DefaultAllocator, func(int) error { panic("broken") })
+	defer reader.Release()
+	names(culprit, failure(engine.Run(ctx, count, reader)))
+	names(culprit, failure(engine.Load(ctx, reader)))
+	names(culprit, failure(agg.Scan[struct{ K int }](reader)))
+	names(culprit, agg.Print(io.Discard, reader))
+
+	record := scriptedRecord(memory.DefaultAllocator, 0, 3)
+	defer record.Release()
+	names("agg_test.panicking.Write", agg.PrintRecord(panicking{}, record))
+	names("agg_test.(*panicking).Scan", failure(agg.ScanRecord[struct{ K panicking }](record))) // by misusing Arrow
+	names("agg_test.panicking.Allocate", failure(newTestEngine(t, agg.WithAllocator(panicking{})).Run(ctx, parsedQuery(t, "SELECT 1"), nil)))
+}
+
+func TestASyntaxErrorTellsItsPlace(t *testing.T) {
+	failure := func(_ any, err error) error { return err }
+	const text = "'é' +\n é)"
+	for prefix, err := range map[string]error{
+		"SELECT ": failure(agg.ParseSQL("SELECT " + text)),
+		"":        failure(agg.ParseExpr(text)),
+		"a, ":     failure(agg.ParseExprs("a, " + text)),
+		"a desc,": failure(agg.ParseOrder("a desc," + text)),
+	} {
+		at, ok := errors.AsType[*agg.SyntaxError](err)
+		if !ok || (prefix + text)[at.Offset:] != ")" || at.Line != 2 || at.Column != 3 || !errors.Is(err, agg.ErrQuery) {
+			t.Errorf("%s gives %#v", prefix+text, err)
+		}
+	}
+}
+
+func TestErrorsSpellTypesAsTheSchemaCommandDoes(t *testing.T) {
+	text := arrow.BinaryTypes.String
+	for spelled, typ := range map[string]arrow.DataType{
+		"string":                  text,
+		"large_string":            arrow.BinaryTypes.LargeString,
+		"list<string>":            arrow.ListOf(text),
+		"map<string, string>":     arrow.MapOf(text, text),
+		"struct<a: list<string>>": arrow.StructOf(arrow.Field{Name: "a", Type: arrow.ListOf(text)}),
+	} {
+		schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: typ}}, nil)
+		for _, e := range []agg.Expr{agg.Var("x"), agg.Col("x").Mul(2), agg.Col("x").Sqrt()} {
+			if _, err := agg.Select(e).Schema(schema); !strings.Contains(fmt.Sprint(err), spelled) {
+				t.Errorf("%s gives %v, want it to say %s", e, err, spelled)
+			}
+		}
+	}
 }

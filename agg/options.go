@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/sumac/sumac/internal/dispatch"
 )
 
 // A Backend says where rows are aggregated. Every backend gives the same bits.
@@ -51,6 +53,10 @@ func (b Backend) check() error {
 	return nil
 }
 
+func (b Backend) mode() dispatch.Mode {
+	return [...]dispatch.Mode{Auto: dispatch.Auto, CPU: dispatch.ForceCPU, GPU: dispatch.ForceGPU}[b]
+}
+
 // maxThreads is far above any machine, and keeps a typing slip from exhausting memory.
 const maxThreads = 4096
 
@@ -77,7 +83,7 @@ func (s *settings) check() error {
 	}
 }
 
-// An Option configures an Engine.
+// An Option configures an Engine. A nil one does nothing.
 type Option func(*settings)
 
 // WithBackend sets the backend. The default is Auto.
@@ -111,7 +117,7 @@ type runSettings struct {
 	backend Backend
 }
 
-// A RunOption overrides an engine's setting for one query.
+// A RunOption configures one query. A nil one does nothing.
 type RunOption func(*runSettings)
 
 // OnBackend runs one query on the given backend.

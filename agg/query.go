@@ -48,11 +48,11 @@ func Select(columns ...Expr) Query {
 	return Query{sql.Select{From: sql.Table{Name: builtTable}}}.Select(columns...)
 }
 
-// ParseSQL parses a SELECT statement. A syntax error shows its place.
+// ParseSQL parses a SELECT statement. A [*SyntaxError] tells where it went wrong.
 func ParseSQL(text string) (Query, error) {
 	parsed, err := sql.Parse(text)
 	if err != nil {
-		return Query{}, err
+		return Query{}, parseError(err)
 	}
 	return Query{*parsed}, nil
 }
@@ -248,41 +248,3 @@ func (q Query) String() string { return q.syntax.String() }
 // Equal reports whether two queries are written alike, apart from spacing,
 // comments, the case of keywords and other spellings of one form.
 func (q Query) Equal(other Query) bool { return q.syntax.Equal(&other.syntax) }
-
-// An Order is one key of a sort. Nulls come last in both directions, and NaN is
-// above every number.
-type Order struct{ syntax sql.Order }
-
-// Asc sorts by a result column, an input column or an expression, least first.
-func Asc[C Column](by C) Order { return Order{sql.Order{Expr: sql.NotPosition(column(by).tree())}} }
-
-// Desc is [Asc] with the greatest first.
-func Desc[C Column](by C) Order {
-	o := Asc(by)
-	o.syntax.Descending = true
-	return o
-}
-
-// NullsFirst puts the nulls before the values.
-func (o Order) NullsFirst() Order {
-	o.syntax.NullsFirst = true
-	return o
-}
-
-// String returns the key as it is written after ORDER BY.
-func (o Order) String() string { return o.entry().String() }
-
-func (o Order) entry() sql.Order {
-	o.syntax.Expr = Expr{node: o.syntax.Expr}.tree()
-	return o.syntax
-}
-
-// ParseOrder parses what follows ORDER BY, such as "total DESC, name".
-func ParseOrder(text string) ([]Order, error) {
-	parsed, err := sql.ParseOrder(text)
-	var order []Order
-	for _, o := range parsed {
-		order = append(order, Order{o})
-	}
-	return order, err
-}

@@ -183,7 +183,7 @@ func TestMistakesInBuildingAreErrors(t *testing.T) {
 		"type []interface {}":      agg.Select(agg.Lit(cycle)),
 		"must follow an aggregate": agg.Select(qty.Filter(qty)),
 		"Else must follow When":    agg.Select(agg.When(qty, 1).Else(2).Else(3)),
-		"no cast to large_utf8":    agg.Select(qty.Cast(arrow.BinaryTypes.LargeString)),
+		"no cast to large_string":  agg.Select(qty.Cast(arrow.BinaryTypes.LargeString)),
 		"not a decimal number":     agg.Select(agg.Decimal("1 + 1")),
 		"needs a query with keys":  agg.GroupBy("qty").Cube().Rollup(),
 		`unknown function "+"`:     agg.Select(agg.Call("+", qty, qty)),

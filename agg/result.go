@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"fmt"
 	"io"
 	"sync/atomic"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/internal/driver"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -38,7 +38,7 @@ func (r *Result) Schema() *arrow.Schema { return r.schema }
 // Next moves to the next batch, and reports whether there is one. No batch is empty.
 func (r *Result) Next() bool {
 	if r.released && r.err == nil {
-		r.err = fmt.Errorf("the result is %w", ErrClosed)
+		r.err = fault.Closed("result")
 	}
 	if r.current != nil {
 		r.current.Release()
@@ -58,7 +58,7 @@ func (r *Result) Err() error { return r.err }
 // Explain says which route the query took, and why.
 func (r *Result) Explain() Explanation {
 	x := explain(r.execution.router.Report())
-	x.Spilled = r.execution.spill.Written()
+	x.SpilledBytes = r.execution.spill.Written()
 	return x
 }
 

@@ -6,9 +6,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/render"
+	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/structs"
 )
 
@@ -40,8 +40,9 @@ import (
 // float64 does for any of up to 15 digits. A field with no column, or of the
 // wrong type, fails with [ErrQuery] before any row is read.
 func Scan[T any](reader array.RecordReader) ([]T, error) {
-	if reader == nil {
-		return nil, errNothingToRead
+	reader, err := source.Guard(reader)
+	if err != nil {
+		return nil, err
 	}
 	scanner, err := structs.NewScanner[T](reader.Schema())
 	if err != nil {
@@ -67,14 +68,15 @@ func ScanRecord[T any](record arrow.Record) ([]T, error) {
 // people: aligned, with control characters spelled out and long lists shortened.
 // The caller still releases the reader.
 func Print(w io.Writer, reader array.RecordReader) error {
-	if reader == nil {
-		return errNothingToRead
+	reader, err := source.Guard(reader)
+	if err != nil {
+		return err
 	}
 	table := render.NewTable(w, reader.Schema())
 	if err := eachRecord(reader, table.Write); err != nil {
 		return err
 	}
-	return table.Close()
+	return parallel.Safely(table.Close)
 }
 
 // PrintRecord is [Print] for one record.
@@ -87,11 +89,9 @@ func PrintRecord(w io.Writer, record arrow.Record) error {
 	return Print(w, reader)
 }
 
-var errNothingToRead = fault.Input("the reader or record is nil")
-
 func recordReader(record arrow.Record) (array.RecordReader, error) {
-	if record == nil {
-		return nil, errNothingToRead
+	if err := source.CheckLive(record); err != nil {
+		return nil, err
 	}
 	return array.NewRecordReader(record.Schema(), []arrow.Record{record})
 }

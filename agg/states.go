@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/driver"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/partial"
+	"github.com/sumac/sumac/internal/source"
 )
 
 // Partial makes a query give its state in place of its result: ordinary Arrow
@@ -28,17 +29,18 @@ func Partial() RunOption { return func(s *runSettings) { s.partial = true } }
 //
 // The zero Query stands for that of the first state. Any other may use the
 // states' aggregates, and group by some of their keys or by expressions of them;
-// see [StateQuery] and [RolledUp]. Merging is done on the CPU.
+// see [StateQuery] and [StateQueryBy]. Merging is done on the CPU.
 func (e *Engine) Merge(ctx context.Context, q Query, states []array.RecordReader, options ...RunOption) (*Result, error) {
 	if len(states) == 0 {
 		return nil, fault.Input("there are no states to merge")
 	}
 	inputs := make([]partial.Input, len(states))
 	for i, reader := range states {
-		inputs[i] = partial.Input{Name: fmt.Sprintf("state %d", i+1), Reader: reader}
-		if isNil(reader) || reader.Schema() == nil {
-			return nil, fault.Input("%s has no schema", inputs[i].Name)
+		safe, err := source.Guard(reader)
+		if err != nil {
+			return nil, fmt.Errorf("state %d: %w", i+1, err)
 		}
+		inputs[i] = partial.Input{Name: fmt.Sprintf("state %d", i+1), Reader: safe}
 		if named, ok := reader.(interface{ Name() string }); ok {
 			inputs[i].Name = named.Name()
 		}
@@ -70,11 +72,11 @@ func StateQuery(state *arrow.Schema) (Query, error) {
 	return Query{*query}, nil
 }
 
-// RolledUp returns a state's query with other keys, for [Engine.Merge]: some of
+// StateQueryBy returns a state's query with other keys, for [Engine.Merge]: some of
 // its own, by their names in the result, or expressions of them such as
 // year(day). With no keys there is one group. HAVING and LIMIT then apply to the
 // new groups, and ORDER BY loses the entries that need a key that is gone.
-func RolledUp(state *arrow.Schema, keys ...Expr) (Query, error) {
+func StateQueryBy(state *arrow.Schema, keys ...Expr) (Query, error) {
 	if state == nil {
 		return Query{}, errNoStateSchema
 	}

@@ -2,7 +2,6 @@ package agg
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -39,29 +38,19 @@ type Table struct {
 // Load reads all of a reader's batches into a table, which must be released.
 func (e *Engine) Load(ctx context.Context, reader array.RecordReader) (*Table, error) {
 	if e.closed.Load() {
-		return nil, fmt.Errorf("the engine is %w", ErrClosed)
+		return nil, fault.Closed("engine")
 	}
-	if isNil(reader) || reader.Schema() == nil {
-		return nil, fault.Input("the input has no schema")
+	reader, err := source.Guard(reader)
+	if err != nil {
+		return nil, err
 	}
 	t := &Table{engine: e, schema: reader.Schema(), buffers: map[*memory.Buffer]bool{}, account: e.budget.Account()}
 	t.snapshot.Store(new(source.NewSnapshot(t.schema)))
 	t.routes = dispatch.NewTable(t.schema, func() source.Snapshot { return *t.snapshot.Load() }, e.device, e.budget)
-	loaded := false
-	defer func() {
-		if !loaded {
-			t.Release()
-		}
-	}()
-	for reader.Next() {
-		if err := t.Append(ctx, reader.Record()); err != nil {
-			return nil, err
-		}
-	}
-	if err := reader.Err(); err != nil {
+	if err := eachRecord(reader, func(record arrow.Record) error { return t.Append(ctx, record) }); err != nil {
+		t.Release()
 		return nil, err
 	}
-	loaded = true
 	return t, nil
 }
 
@@ -110,7 +99,7 @@ func (t *Table) Append(ctx context.Context, records ...arrow.Record) error {
 	return nil
 }
 
-var errReleased = fmt.Errorf("the table is %w", ErrClosed)
+var errReleased = fault.Closed("table")
 
 func (t *Table) check(records []arrow.Record) error {
 	if err := checkRecords(records); err != nil {

@@ -36,7 +36,7 @@ func tensorField(name string, storage arrow.DataType, shape []int) (arrow.Field,
 	return tensor.Field(arrow.Field{Name: name, Type: t, Nullable: true}), nil
 }
 
-// A ReduceOption shapes a reduction within each row.
+// A ReduceOption shapes a reduction within each row. The zero one does nothing.
 type ReduceOption struct {
 	argument Expr
 	shape    []int
@@ -65,7 +65,9 @@ func reduction(op ReduceOp, x Expr, options []ReduceOption) Expr {
 		if option.shape != nil {
 			return invalid("Shape is for Reduce; a column takes its shape from its field, as TensorField makes it")
 		}
-		args = append(args, option.argument)
+		if option.argument.node != nil {
+			args = append(args, option.argument)
+		}
 	}
 	return Call("reduce_"+string(op), args...)
 }
@@ -123,7 +125,7 @@ func Reduce(ctx context.Context, values arrow.Array, op ReduceOp, options ...Red
 // that are left come as one fixed-size list, the last varying fastest.
 func (e *Engine) Reduce(ctx context.Context, values arrow.Array, op ReduceOp, options ...ReduceOption) (_ arrow.Array, err error) {
 	const name = "values"
-	if values == nil {
+	if source.IsNil(values) {
 		return nil, fault.Input("the array to reduce is nil")
 	}
 	field := arrow.Field{Name: name, Type: values.DataType(), Nullable: true}

@@ -10,6 +10,8 @@
 //
 // A program that uses v18's flight or pqarrow packages can import agg and files
 // too, but not sumac's flight package: the two Flight packages clash.
+//
+// What cannot be converted fails with agg.ErrInput.
 package arrowv18
 
 import (
@@ -22,6 +24,8 @@ import (
 	array17 "github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/agg"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/source"
 )
 
 // Run is q.Run for v18 records. The caller releases the result.
@@ -45,6 +49,9 @@ func Run(ctx context.Context, q agg.Query, records ...arrow.RecordBatch) (arrow.
 // ReaderToV17 returns a v18 reader as the input of agg.Engine.Run or Load. It
 // retains the reader, and the caller releases both.
 func ReaderToV17(reader array.RecordReader) (array17.RecordReader, error) {
+	if source.IsNil(reader) {
+		return nil, fault.Input("the reader is nil")
+	}
 	schema, err := SchemaToV17(reader.Schema())
 	if err != nil {
 		return nil, err
@@ -57,6 +64,10 @@ func ReaderToV17(reader array.RecordReader) (array17.RecordReader, error) {
 // ReaderFromV17 returns a v17 reader, such as an agg.Result, as a v18 one. It
 // retains the reader, and the caller releases both.
 func ReaderFromV17(reader array17.RecordReader) (array.RecordReader, error) {
+	reader, err := source.Guard(reader)
+	if err != nil {
+		return nil, err
+	}
 	schema, err := SchemaFromV17(reader.Schema())
 	if err != nil {
 		return nil, err

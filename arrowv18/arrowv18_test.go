@@ -139,3 +139,17 @@ func TestReadersReleaseEverything(t *testing.T) {
 		t.Errorf("got %s and %v, want the counts 4 and 2 alone", got, output.Err())
 	}
 }
+
+func TestMissingInputIsAnError(t *testing.T) {
+	released := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{{Name: "x", Type: arrow.Null}}, nil)).NewRecordBatch()
+	released.Release()
+	failure := func(_ any, err error) error { return err }
+	for i, err := range []error{
+		failure(arrowv18.ToV17(nil)), failure(arrowv18.ToV17(released)), failure(arrowv18.FromV17(nil)),
+		failure(arrowv18.ReaderToV17(nil)), failure(arrowv18.ReaderFromV17((*agg.Result)(nil))),
+	} {
+		if !errors.Is(err, agg.ErrInput) {
+			t.Errorf("call %d gives %v", i, err)
+		}
+	}
+}

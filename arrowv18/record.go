@@ -10,13 +10,14 @@ import (
 	memory17 "github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // ToV17 returns a v18 record as a v17 one, which the caller releases.
 func ToV17(record arrow.RecordBatch) (arrow17.Record, error) {
-	if record == nil {
-		return nil, fault.Input("a record is nil")
+	if record == nil || int(record.NumCols()) != record.Schema().NumFields() {
+		return nil, fault.Input("a batch is nil or has been released")
 	}
 	schema, err := SchemaToV17(record.Schema())
 	if err != nil {
@@ -34,8 +35,8 @@ func ToV17(record arrow.RecordBatch) (arrow17.Record, error) {
 
 // FromV17 returns a v17 record as a v18 one, which the caller releases.
 func FromV17(record arrow17.Record) (arrow.RecordBatch, error) {
-	if record == nil {
-		return nil, fault.Input("a record is nil")
+	if err := source.CheckLive(record); err != nil {
+		return nil, err
 	}
 	schema, err := SchemaFromV17(record.Schema())
 	if err != nil {

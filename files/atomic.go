@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
 )
 
 // replaceFile writes a hidden file beside path, and renames it once it is on
@@ -17,7 +19,7 @@ func replaceFile(ctx context.Context, path string, write func(*os.File) error) (
 	old, err := os.Stat(path)
 	switch {
 	case err == nil && old.IsDir():
-		return fmt.Errorf("%s is a folder", path)
+		return fault.Mark(fs.ErrExist, fmt.Errorf("%s is a folder", path))
 	case err == nil && (!old.Mode().IsRegular() || strings.HasPrefix(path, "/dev/fd/") || path == "/dev/stdout"):
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {

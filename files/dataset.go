@@ -1,9 +1,9 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"runtime"
 	"slices"
@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sumac/sumac/files/internal/text"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/ipcread"
 	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/vec"
@@ -27,6 +28,7 @@ import (
 // file point into the mapped file: they stay valid until they are released,
 // but a string taken from one must be copied to outlive it.
 type Dataset struct {
+	splitProvider
 	config *config
 	files  []*file
 	schema *arrow.Schema
@@ -40,12 +42,14 @@ type Dataset struct {
 	rows   *lane
 	record arrow.Record
 	err    error
+
+	released bool
 }
 
-var (
-	_ array.RecordReader = (*Dataset)(nil)
-	_ source.Provider    = (*Dataset)(nil)
-)
+// splitProvider gives the engine the dataset's splits, under a name that is not exported.
+type splitProvider = source.Provider
+
+var _ array.RecordReader = (*Dataset)(nil)
 
 // Open opens files, folders and patterns such as "logs/**/*.csv.gz" as one
 // table. The path "-" is standard input. Rows are in the order of the paths,
@@ -55,8 +59,31 @@ func Open(paths []string, options ...Option) (*Dataset, error) {
 	return open(paths, newConfig(options))
 }
 
+// OpenEach is [Open], but gives every file as a table of its own, with its own
+// schema and no columns from its folders. That is how agg.Engine.Merge takes
+// partial states. The caller releases the datasets.
+func OpenEach(paths []string, options ...Option) ([]*Dataset, error) {
+	c := newConfig(options)
+	c.noLabels = true
+	names, err := expand(paths, c.warn)
+	if err != nil {
+		return nil, err
+	}
+	datasets := make([]*Dataset, len(names))
+	for i, name := range names {
+		if datasets[i], err = open([]string{name}, c); err != nil {
+			for _, opened := range datasets[:i] {
+				opened.Release()
+			}
+			return nil, err
+		}
+	}
+	return datasets, nil
+}
+
 func open(paths []string, c *config) (*Dataset, error) {
 	d := &Dataset{config: c, labels: map[int]*vec.Vector{}}
+	d.splitProvider = source.Provide(d, table{d})
 	d.refs.Store(1)
 	err := d.config.text.Validate()
 	if err == nil {
@@ -112,20 +139,15 @@ func (d *Dataset) openFiles(paths []string) error {
 	return nil
 }
 
-// blame names the file in an error.
-func (f *file) blame(err error) error {
-	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return fmt.Errorf("%s: %w", f.name, err)
-}
+// Name returns the path of the dataset's first file, for messages.
+func (d *Dataset) Name() string { return d.files[0].name }
 
 // Schema returns the columns of all the files, then those of their folders.
 func (d *Dataset) Schema() *arrow.Schema { return d.schema }
 
-// Rows returns the number of rows, or -1 if only reading can tell. It is an
-// estimate for text that is longer than its sample.
-func (d *Dataset) Rows() int64 {
+// EstimatedRows returns the number of rows, or -1 if only reading can tell. It is
+// exact except for text that is longer than its sample.
+func (d *Dataset) EstimatedRows() int64 {
 	total := int64(0)
 	for _, f := range d.files {
 		if f.Rows() == source.UnknownRows {
@@ -148,87 +170,17 @@ func (d *Dataset) Progress() (done, total int64) {
 	return d.bytesRead.Load(), total
 }
 
-// A Note tells a person what was detected. Its wording may change.
-type Note struct {
-	// Column is empty for a note on the files as a whole.
-	Column string
-	Text   string
-	// Warning is set if the column is likely not what its user expects.
-	Warning bool
-}
-
-// Notes returns the files' formats and size, and then what is
-// remarkable about columns: why one is text or ambiguous, how its values are
-// spelled, or that it comes from folder names.
-func (d *Dataset) Notes() (notes []Note) {
-	var formats []string
-	counts := map[string]int{}
-	for _, f := range d.files {
-		format := f.format
-		if f.compression != "" {
-			format += ", " + f.compression
-		}
-		if counts[format]++; counts[format] == 1 {
-			formats = append(formats, format)
-		}
-	}
-	for _, format := range formats {
-		if len(d.files) > 1 {
-			format = fmt.Sprintf("%d of %d files: %s", counts[format], len(d.files), format)
-		}
-		notes = append(notes, Note{Text: format})
-	}
-	if rows := d.Rows(); rows >= 0 {
-		about := ""
-		if slices.ContainsFunc(d.files, func(f *file) bool { return f.text != nil && !f.text.IsCounted() }) {
-			about = "about "
-		}
-		notes = append(notes, Note{Text: fmt.Sprintf("rows: %s%d", about, rows)})
-	}
-	for i := range d.schema.NumFields() {
-		notes = append(notes, d.columnNotes(i)...)
-	}
-	return notes
-}
-
-func (d *Dataset) columnNotes(column int) (notes []Note) {
-	name := d.schema.Field(column).Name
-	if d.labels[column] != nil {
-		return []Note{{Column: name, Text: "comes from folder names"}}
-	}
-	var lacking []string
-	var remark Note
-	for _, f := range d.files {
-		if f.columns[column] < 0 {
-			lacking = append(lacking, f.name)
-		} else if f.text != nil && !remark.Warning {
-			if note, isWarning := f.text.Note(name); note != "" {
-				remark = Note{name, note, isWarning}
-			}
-		}
-	}
-	if remark.Text != "" {
-		notes = append(notes, remark)
-	}
-	if len(lacking) > 0 {
-		notes = append(notes, Note{name, fmt.Sprintf("is null in the files that lack it: %d of %d, the first being %s",
-			len(lacking), len(d.files), lacking[0]), true})
-	}
-	return notes
-}
-
-// Source is how the engine reads the dataset.
-func (d *Dataset) Source() source.Source { return table{d} }
-
 // Retain adds a reference.
 func (d *Dataset) Retain() { d.refs.Add(1) }
 
-// Release drops a reference, and with the last one closes the files.
+// Release drops a reference, and with the last one closes the files. Reading it
+// after that fails with agg.ErrClosed.
 func (d *Dataset) Release() {
 	if d.refs.Add(-1) != 0 {
 		return
 	}
-	d.stop(io.EOF)
+	d.stop(cmp.Or(d.err, io.EOF))
+	d.released, d.splitProvider = true, source.Provide(d, nil)
 	for _, f := range d.files {
 		f.close()
 	}
@@ -236,6 +188,9 @@ func (d *Dataset) Release() {
 
 // Next moves to the next record, and is false at the end or after an error.
 func (d *Dataset) Next() bool {
+	if d.released {
+		d.err = fault.Closed("dataset")
+	}
 	if d.record != nil {
 		d.record.Release()
 		d.record = nil

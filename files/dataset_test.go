@@ -132,7 +132,7 @@ func TestTheMemoryLimitBoundsOpenSplits(t *testing.T) {
 	inFolder(t, map[string]string{"t": encoded(t, Parquet, counting(10, 10))})
 	data := dataset(t, strings.Repeat("t ", 40))
 	for limit, want := range map[int64]int{0: 40, 1 << 30: 40, 34 << 20: 4, 1 << 20: 1} {
-		s := must(data.Source().Open(t.Context(), source.Request{Columns: []int{1}, Threads: 32, MemoryLimit: limit}))
+		s := must(table{data}.Open(t.Context(), source.Request{Columns: []int{1}, Threads: 32, MemoryLimit: limit}))
 		if s.Splits() != want {
 			t.Errorf("limit %d: got %d splits, want %d", limit, s.Splits(), want)
 		}

@@ -16,6 +16,8 @@
 // decode the files' splits in parallel: row groups, ranges of batches, chunks
 // of text.
 //
-// Errors about the data match agg.ErrInput. Where a message proposes a flag of
-// the sumac command, the option that does the same names that flag.
+// Errors about the data match agg.ErrInput, and a [*FileError] tells the file. A
+// path that names no data matches fs.ErrNotExist, and one that is in the way of
+// the output fs.ErrExist. Where a message proposes a flag of the sumac command,
+// the option that does the same names that flag.
 package files

@@ -22,7 +22,7 @@ type Format string
 
 // The formats.
 const (
-	Table       Format = "table" // aligned text for people
+	TextTable   Format = "table" // aligned text for people
 	CSV         Format = "csv"
 	TSV         Format = "tsv"
 	JSONLines   Format = "json"
@@ -52,7 +52,7 @@ type output struct {
 }
 
 var codecs = []codec{
-	{format: Table, encode: func(out output) (encoder, error) { return render.NewTable(out.w, out.schema), nil }},
+	{format: TextTable, encode: func(out output) (encoder, error) { return render.NewTable(out.w, out.schema), nil }},
 	{format: CSV, extensions: []string{".csv"}, encode: func(out output) (encoder, error) { return newCSVEncoder(out, ',') }},
 	{format: TSV, extensions: []string{".tsv"}, encode: func(out output) (encoder, error) { return newCSVEncoder(out, '\t') }},
 	{

@@ -11,9 +11,10 @@ import (
 
 	"github.com/sumac/sumac/files/internal/text"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/option"
 )
 
-// An Option configures Open.
+// An Option configures Open. A nil one does nothing.
 type Option func(*config)
 
 type config struct {
@@ -28,12 +29,12 @@ type config struct {
 // TextOptions override what is detected about CSV and JSON Lines. The zero
 // value detects everything.
 type TextOptions struct {
-	// Delimiter separates cells (--delimiter).
-	Delimiter byte
+	// Delimiter is the ASCII character that separates cells (--delimiter).
+	Delimiter rune
 	// DecimalMark is '.' or ','; the other may set off thousands (--decimal).
-	DecimalMark byte
-	// DateOrder is "dmy", "mdy" or "ymd", for dates like 01/02/2024 (--date-order).
-	DateOrder string
+	DecimalMark rune
+	// DateOrder says how to read dates like 01/02/2024 (--date-order).
+	DateOrder DateOrder
 	// Encoding is a name from the WHATWG Encoding Standard, such as
 	// "windows-1252". A byte-order mark takes precedence (--encoding).
 	Encoding string
@@ -48,17 +49,27 @@ type TextOptions struct {
 	Nulls []string
 	// SampleBytes is how much of each file is examined to choose the types
 	// (--sample). The default is 1 MiB, and down to 64 KiB among many files.
-	SampleBytes int
+	SampleBytes int64
 }
 
-// Validate reports an option that has no meaning.
+// A DateOrder is the order of a date's parts.
+type DateOrder string
+
+// The date orders.
+const (
+	DMY DateOrder = "dmy"
+	MDY DateOrder = "mdy"
+	YMD DateOrder = "ymd"
+)
+
+// Validate reports an option that has no meaning, as Open would.
 func (o TextOptions) Validate() error {
 	switch {
-	case o.Delimiter == '"' || o.Delimiter == '\n' || o.Delimiter == '\r' || o.Delimiter >= 0x80:
+	case o.Delimiter == '"' || o.Delimiter == '\n' || o.Delimiter == '\r' || o.Delimiter < 0 || o.Delimiter >= 0x80:
 		return fault.Input("%q cannot be the delimiter", o.Delimiter)
 	case o.DecimalMark != 0 && o.DecimalMark != '.' && o.DecimalMark != ',':
 		return fault.Input("the decimal mark must be a point or a comma")
-	case !slices.Contains([]string{"", "dmy", "mdy", "ymd"}, o.DateOrder):
+	case !slices.Contains([]DateOrder{"", DMY, MDY, YMD}, o.DateOrder):
 		return fault.Input("the date order must be dmy, mdy or ymd, not %q", o.DateOrder)
 	case o.HeaderLine < 0:
 		return fault.Input("the header's line is counted from 1")
@@ -91,6 +102,9 @@ func WithStdin(r io.Reader) Option { return func(c *config) { c.stdin = r } }
 // and no message is repeated.
 func WithWarnings(warn func(message string)) Option {
 	const most = 20
+	if warn == nil {
+		return nil
+	}
 	return func(c *config) {
 		var mu sync.Mutex
 		var said []string
@@ -109,9 +123,13 @@ func WithWarnings(warn func(message string)) Option {
 }
 
 func newConfig(options []Option) *config {
-	c := &config{types: map[string]arrow.DataType{}, allocator: memory.DefaultAllocator, stdin: os.Stdin, warn: func(string) {}}
-	for _, option := range options {
-		option(c)
+	c := &config{types: map[string]arrow.DataType{}, warn: func(string) {}}
+	option.Apply(c, options)
+	if c.stdin == nil {
+		c.stdin = os.Stdin
+	}
+	if c.allocator == nil {
+		c.allocator = memory.DefaultAllocator
 	}
 	return c
 }
@@ -119,17 +137,17 @@ func newConfig(options []Option) *config {
 func (c *config) textOptions(files int) text.Options {
 	o := c.text
 	if o.SampleBytes == 0 {
-		o.SampleBytes = max(64<<10, min(1<<20, 8<<20/files))
+		o.SampleBytes = max(64<<10, min(1<<20, 8<<20/int64(files)))
 	}
 	types := map[string]arrow.DataType{}
 	for name, t := range c.types {
-		if text.CanParse(t) {
+		if t != nil && text.CanParse(t) {
 			types[name] = t
 		}
 	}
 	return text.Options{
-		Delimiter: o.Delimiter, Decimal: o.DecimalMark, DateOrder: o.DateOrder, Encoding: o.Encoding,
+		Delimiter: byte(o.Delimiter), Decimal: byte(o.DecimalMark), DateOrder: string(o.DateOrder), Encoding: o.Encoding,
 		HeaderLine: o.HeaderLine, NoHeader: o.NoHeader, NoQuotes: o.NoQuotes, Nulls: o.Nulls,
-		Types: types, SampleBytes: o.SampleBytes, Warn: c.warn,
+		Types: types, SampleBytes: int(o.SampleBytes), Warn: c.warn,
 	}
 }

@@ -78,7 +78,7 @@ func TestStatisticsSkipOnlyWhatCannotMatch(t *testing.T) {
 		if c.value != nil {
 			bound.Values = []scalar.Scalar{scalar.MakeScalar(c.value)}
 		}
-		s := must(data.Source().Open(t.Context(), source.Request{Bounds: []source.Bound{bound}, Allocator: memory.DefaultAllocator}))
+		s := must(table{data}.Open(t.Context(), source.Request{Bounds: []source.Bound{bound}, Allocator: memory.DefaultAllocator}))
 		if skipped := s.Splits() == 0; skipped != c.skipped {
 			t.Errorf("%+v: skipped is %v", c, skipped)
 		}

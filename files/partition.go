@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/names"
 	"github.com/sumac/sumac/internal/render"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -59,7 +60,7 @@ func (c *writeConfig) writePartitions(ctx context.Context, path string, records 
 		return err
 	}
 	if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s exists and is not an empty folder: remove it, or choose another name", path)
+		return fault.Mark(fs.ErrExist, fmt.Errorf("%s exists and is not an empty folder: remove it, or choose another name", path))
 	}
 	return publish(ctx, path, func(temporary string) error {
 		p.root = temporary
@@ -76,14 +77,11 @@ func (c *writeConfig) writePartitions(ctx context.Context, path string, records 
 func newPartitioner(c *writeConfig, schema *arrow.Schema) (*partitioner, error) {
 	p, fields := &partitioner{writeConfig: c, byFolder: map[string]*partition{}}, schema.Fields()
 	for _, name := range c.partitionBy {
-		i := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name })
-		if i < 0 {
-			i = slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
+		i, err := names.Find("column", name, len(fields), func(i int) string { return fields[i].Name })
+		if err != nil {
+			return nil, fmt.Errorf("cannot partition the result: %w", err)
 		}
-		switch {
-		case i < 0:
-			return nil, fault.Query("cannot partition by %q: the result has no such column", name)
-		case slices.Contains(p.keys, i) || !vec.KindOf(fields[i].Type).Scalar():
+		if slices.Contains(p.keys, i) || !vec.KindOf(fields[i].Type).Scalar() {
 			return nil, fault.Query("cannot partition by %q: it is named twice, or its values are nested", name)
 		}
 		p.keys = append(p.keys, i)
@@ -133,14 +131,14 @@ func (p *partitioner) add(ctx context.Context, rec arrow.Record) error {
 
 // assign lists each row under its partition, and returns the partitions with rows.
 func (p *partitioner) assign(rec arrow.Record) (touched []*partition, err error) {
-	names := make([]render.Cell, len(p.keys))
+	folders := make([]render.Cell, len(p.keys))
 	for i, key := range p.keys {
-		names[i] = folderName(rec.Schema().Field(key), rec.Column(key))
+		folders[i] = folderName(rec.Schema().Field(key), rec.Column(key))
 	}
 	var folder []byte
 	for row := range int(rec.NumRows()) {
 		folder = folder[:0]
-		for i, name := range names {
+		for i, name := range folders {
 			start := len(folder)
 			if folder = append(name(folder, row), filepath.Separator); len(folder)-start-1 > maxNameBytes {
 				return nil, fault.Input("a value of %q is too long for a folder's name", p.partitionBy[i])

@@ -36,7 +36,7 @@ func expand(paths []string, warn func(string)) (names []string, err error) {
 			return nil, fault.Input("%w", err)
 		}
 		if len(w.found) == 0 {
-			return nil, fault.Input("%s: no data file is found there", path)
+			return nil, fault.Mark(fs.ErrNotExist, fault.Input("%s: no data file is found there", path))
 		}
 		slices.Sort(w.found)
 		names = append(names, slices.Compact(w.found)...)

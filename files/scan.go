@@ -21,6 +21,8 @@ import (
 // A table is a Dataset as a source.Source.
 type table struct{ *Dataset }
 
+func (t table) Rows() int64 { return t.EstimatedRows() }
+
 func (t table) Open(_ context.Context, req source.Request) (source.Scan, error) {
 	idle := int64(16<<20) * int64(max(req.Threads, 1))
 	if req.MemoryLimit > 0 {

@@ -77,8 +77,8 @@ func (d *Dataset) mergeFields() (fields []arrow.Field, err error) {
 			}
 			wide, ok := batch.Unify(fields[at], own[i])
 			if !ok {
-				return nil, fault.Input("%s: column %q is %s, which conflicts with %s in %s",
-					f.name, key.name, render.TypeName(own[i]), render.TypeName(fields[at]), origins[at])
+				return nil, f.blame(fault.Input("column %q is %s, which conflicts with %s in %s",
+					key.name, render.TypeName(own[i]), render.TypeName(fields[at]), origins[at]))
 			}
 			if !arrow.TypeEqual(wide.Type, fields[at].Type) {
 				origins[at] = f.name

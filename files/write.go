@@ -2,6 +2,7 @@ package files
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/term"
+
+	"github.com/sumac/sumac/internal/option"
+	"github.com/sumac/sumac/internal/source"
 )
 
-// A WriteOption configures Write and WriteFile.
+// A WriteOption configures Write and WriteFile. A nil one does nothing.
 type WriteOption func(*writeConfig)
 
 type writeConfig struct {
@@ -41,17 +45,23 @@ func PartitionBy(columns ...string) WriteOption {
 }
 
 func newWriteConfig(format Format, options []WriteOption) *writeConfig {
-	c := &writeConfig{format: format}
-	for _, option := range options {
-		option(c)
-	}
+	c := new(writeConfig)
+	option.Apply(c, options)
+	c.format = cmp.Or(c.format, format)
 	return c
 }
 
 // Write writes all of a reader's records to w. If w is a terminal, control
 // characters are spelled out and binary formats are refused.
 func Write(ctx context.Context, w io.Writer, records array.RecordReader, options ...WriteOption) error {
+	records, err := source.Guard(records)
+	if err != nil {
+		return err
+	}
 	c := newWriteConfig(CSV, options)
+	if source.IsNil(w) {
+		return errors.New("the writer is nil")
+	}
 	if len(c.partitionBy) > 0 {
 		return errors.New("partitions need a folder to be written to")
 	}
@@ -62,6 +72,10 @@ func Write(ctx context.Context, w io.Writer, records array.RecordReader, options
 // an error or a cancelled context nothing is left behind, and an existing file
 // is untouched. A name that ends in .gz or .zst is compressed.
 func WriteFile(ctx context.Context, path string, records array.RecordReader, options ...WriteOption) error {
+	records, err := source.Guard(records)
+	if err != nil {
+		return err
+	}
 	c := newWriteConfig(FormatOf(path), options)
 	if c.format == Arrow && FormatOf(path) == ArrowStream {
 		c.format = ArrowStream

@@ -13,24 +13,39 @@ import (
 
 	"github.com/sumac/sumac/flight/internal/wire"
 	"github.com/sumac/sumac/internal/ipcread"
+	"github.com/sumac/sumac/internal/option"
 	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/source"
 )
 
 // A Client calls a sumac server, and is safe for concurrent use. A command is
-// SQL, or JSON with options. The server's errors are gRPC statuses.
+// SQL, or JSON with options.
+//
+// A failed call gives a gRPC status. Under errors.Is it also matches [ErrNoTable],
+// [ErrBusy], the context's errors, and the kinds of package agg, such as
+// agg.ErrQuery; errors.As finds an *agg.SyntaxError.
 type Client struct {
 	service pb.FlightServiceClient
 	options []grpc.CallOption
 }
 
-// NewClient returns a client that uses a connection, which stays the caller's to
-// close. The token is empty for a server that needs none; only a connection with
-// TLS keeps it secret.
-func NewClient(conn grpc.ClientConnInterface, token string) *Client {
-	c := &Client{service: pb.NewFlightServiceClient(conn)}
+type clientSettings struct{ token string }
+
+// A ClientOption configures a Client. A nil one does nothing.
+type ClientOption func(*clientSettings)
+
+// WithBearerToken sends a token, unless it is empty, with every call. Only a
+// connection with TLS keeps it secret.
+func WithBearerToken(token string) ClientOption { return func(s *clientSettings) { s.token = token } }
+
+// NewClient returns a client that uses a connection, which stays the caller's to close.
+func NewClient(conn grpc.ClientConnInterface, options ...ClientOption) *Client {
+	var s clientSettings
+	option.Apply(&s, options)
+	c := &Client{service: pb.NewFlightServiceClient(kindedConn{conn})}
 	c.options = []grpc.CallOption{grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.ForceCodecV2(wire.Codec())}
-	if token != "" {
-		c.options = append(c.options, grpc.PerRPCCredentials(bearer(token)))
+	if s.token != "" {
+		c.options = append(c.options, grpc.PerRPCCredentials(bearer(s.token)))
 	}
 	return c
 }
@@ -74,6 +89,10 @@ type clientStream interface {
 // write sends rows and ends the stream. It also succeeds if the server has
 // ended the call, whose status Recv then gives.
 func write(stream clientStream, descriptor *pb.FlightDescriptor, rows array.RecordReader) error {
+	rows, err := source.Guard(rows)
+	if err != nil {
+		return err
+	}
 	to := &describedStream{Sender: stream, descriptor: descriptor}
 	if err := parallel.Safely(func() error { return send(to, rows.Schema(), nil, rows) }); err != nil && !to.ended {
 		return err

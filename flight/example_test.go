@@ -44,7 +44,7 @@ func Example() {
 	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	check(err)
 	defer conn.Close()
-	client := flight.NewClient(conn, "s3cret")
+	client := flight.NewClient(conn, flight.WithBearerToken("s3cret"))
 	check(client.Put(ctx, "flights", rows)) // any array.RecordReader
 	result, err := client.Query(ctx, "SELECT count(*), count(DISTINCT origin) FROM flights")
 	check(err)

@@ -56,7 +56,7 @@ func (s *Service) merge(ctx context.Context, c *command, states array.RecordRead
 			keys[i] = agg.Col(name)
 		}
 		var err error
-		if q, err = agg.RolledUp(states.Schema(), keys...); err != nil {
+		if q, err = agg.StateQueryBy(states.Schema(), keys...); err != nil {
 			return nil, err
 		}
 	}

@@ -3,10 +3,9 @@ package flight
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
@@ -16,15 +15,14 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
-	"github.com/sumac/sumac/agg"
-	"github.com/sumac/sumac/flight/internal/disk"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/parallel"
 )
 
 // A policy is what the gate applies to a method, beyond the token.
 type policy struct {
 	counted bool // against Limits.Concurrent
-	timed   bool // by Limits.QueryTime
+	timed   bool // by Limits.QueryTimeout
 }
 
 // DoAction counts its own queries, so that a busy server can still drop a table.
@@ -76,6 +74,9 @@ func (s *Service) gate(ctx context.Context, method string, work func(context.Con
 	if err == nil {
 		err = s.supervise(ctx, policies[method], work)
 	}
+	if trailer := trailerOf(err); trailer != nil {
+		_ = grpc.SetTrailer(ctx, trailer) // which fails only if the client is gone
+	}
 	outcome := statusOf(err)
 	s.metrics.calls.WithLabelValues(method, outcome.Code().String()).Inc()
 	s.logCall(ctx, method, outcome.Code(), time.Since(start), err)
@@ -89,8 +90,8 @@ func (s *Service) supervise(ctx context.Context, p policy, work func(context.Con
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if p.timed {
-		defer time.AfterFunc(s.limits.QueryTime, func() {
-			cancel(status.Errorf(codes.DeadlineExceeded, "the query ran past the server's time limit of %s", s.limits.QueryTime))
+		defer time.AfterFunc(s.limits.QueryTimeout, func() {
+			cancel(status.Errorf(codes.DeadlineExceeded, "the query ran past the server's time limit of %s", s.limits.QueryTimeout))
 		}).Stop()
 	}
 	if p.counted {
@@ -131,53 +132,9 @@ func (s *Service) spawn(work func()) bool {
 func (s *Service) counted(work func() error) error {
 	defer s.busy.Add(-1)
 	if s.busy.Add(1) > int64(s.limits.Concurrent) {
-		return status.Errorf(codes.ResourceExhausted, "the server is at its limit of %d concurrent queries and uploads; try again", s.limits.Concurrent)
+		return fault.Mark(ErrBusy, fmt.Errorf("the server is at its limit of %d concurrent queries and uploads; try again", s.limits.Concurrent))
 	}
 	return work()
-}
-
-var codesOfErrors = []struct {
-	kind error
-	code codes.Code
-}{
-	{context.Canceled, codes.Canceled},
-	{context.DeadlineExceeded, codes.DeadlineExceeded},
-	{agg.ErrMemory, codes.ResourceExhausted},
-	{syscall.ENOSPC, codes.ResourceExhausted},
-	{syscall.EFBIG, codes.ResourceExhausted},
-	{syscall.EDQUOT, codes.ResourceExhausted},
-	{agg.ErrDeclined, codes.FailedPrecondition},
-	{disk.ErrReadOnly, codes.FailedPrecondition},
-	{agg.ErrQuery, codes.InvalidArgument},
-	{agg.ErrInput, codes.InvalidArgument},
-	{agg.ErrOverflow, codes.InvalidArgument},
-	{agg.ErrClosed, codes.Unavailable},
-}
-
-func statusOf(err error) *status.Status {
-	if err == nil {
-		return nil
-	}
-	if known, ok := status.FromError(err); ok {
-		return status.New(known.Code(), shortened(known.Message()))
-	}
-	for _, c := range codesOfErrors {
-		if errors.Is(err, c.kind) {
-			return status.New(c.code, shortened(err.Error()))
-		}
-	}
-	summary, _, _ := strings.Cut(err.Error(), "\n") // a panic's stack is for the log
-	return status.New(codes.Internal, shortened(summary))
-}
-
-// shortened keeps a message, which travels escaped in a header, under the 8 KiB
-// past which gRPC's C++ client reports another error instead.
-func shortened(message string) string {
-	const most = 2000
-	if len(message) > most {
-		message = message[:most] + "..."
-	}
-	return strings.ToValidUTF8(message, "?")
 }
 
 func (s *Service) logCall(ctx context.Context, method string, code codes.Code, took time.Duration, err error) {

@@ -56,7 +56,7 @@ func TestTheTokenGuardsEveryMethod(t *testing.T) {
 			}
 		}
 	}
-	r.client = NewClient(r.conn, "s3cret:!")
+	r.client = NewClient(r.conn, WithBearerToken("s3cret:!"))
 	r.put("t", sample())
 	r.expect(sumByKey, sampleSums)
 	r.ok(service.Close())
@@ -125,7 +125,7 @@ func TestConcurrencyLimit(t *testing.T) {
 }
 
 func TestTimeLimitFreesAStalledCall(t *testing.T) {
-	r := start(t, WithLimits(Limits{QueryTime: 100 * time.Millisecond}))
+	r := start(t, WithLimits(Limits{QueryTimeout: 100 * time.Millisecond}))
 	writes := must(r.raw.DoExchange(t.Context()))
 	r.ok(send(&describedStream{Sender: writes, descriptor: commandOf("SELECT sum(v) FROM input")}, sample().Schema(), []arrow.Record{sample()}, nil))
 	_, err := writes.Recv()
@@ -167,7 +167,7 @@ func TestAPanicFailsOnlyItsCall(t *testing.T) {
 }
 
 func TestDrainFinishesCallsInProgress(t *testing.T) {
-	r := start(t, WithLimits(Limits{DrainTime: time.Hour}))
+	r := start(t, WithLimits(Limits{DrainTimeout: time.Hour}))
 	watch := must(healthpb.NewHealthClient(r.conn).Watch(t.Context(), new(healthpb.HealthCheckRequest)))
 	r.same(must(watch.Recv()).Status.String(), "SERVING")
 	upload := r.beginPut(t.Context(), pathOf("t"), sample())
@@ -183,7 +183,7 @@ func TestDrainFinishesCallsInProgress(t *testing.T) {
 }
 
 func TestDrainGivesUp(t *testing.T) {
-	r := start(t, WithLimits(Limits{DrainTime: 20 * time.Millisecond}))
+	r := start(t, WithLimits(Limits{DrainTimeout: 20 * time.Millisecond}))
 	upload := r.beginPut(t.Context(), pathOf("t"), sample())
 	r.awaitBusy(1)
 	r.drain()
@@ -205,7 +205,7 @@ func (r *rig) metrics(local net.IP, authorization string) string {
 func TestMetrics(t *testing.T) {
 	r := start(t, WithToken("key"))
 	r.fails(sumByKey, codes.Unauthenticated)
-	r.client = NewClient(r.conn, "key")
+	r.client = NewClient(r.conn, WithBearerToken("key"))
 	r.put("t", sample())
 	r.expect(sumByKey, sampleSums)
 	page := r.metrics(loopback, "")

@@ -18,12 +18,12 @@ type Limits struct {
 	// Concurrent is the most queries and uploads in progress. One more is refused
 	// with RESOURCE_EXHAUSTED. The default is 128.
 	Concurrent int
-	// QueryTime bounds a query, from its request to its last batch. Past it the
+	// QueryTimeout bounds a query, from its request to its last batch. Past it the
 	// query fails with DEADLINE_EXCEEDED. The default is 10 minutes.
-	QueryTime time.Duration
-	// DrainTime is how long Serve lets calls finish when it is told to stop. The
+	QueryTimeout time.Duration
+	// DrainTimeout is how long Serve lets calls finish when it is told to stop. The
 	// default is 25 seconds.
-	DrainTime time.Duration
+	DrainTimeout time.Duration
 	// FileCacheBytes is the part of the engine's memory that may hold copies of
 	// the data folder's most queried files. The default is 256 MiB.
 	FileCacheBytes int64
@@ -33,8 +33,8 @@ func (l Limits) withDefaults() Limits {
 	return Limits{
 		MessageBytes:   cmp.Or(l.MessageBytes, 512<<20),
 		Concurrent:     cmp.Or(l.Concurrent, 128),
-		QueryTime:      cmp.Or(l.QueryTime, 10*time.Minute),
-		DrainTime:      cmp.Or(l.DrainTime, 25*time.Second),
+		QueryTimeout:   cmp.Or(l.QueryTimeout, 10*time.Minute),
+		DrainTimeout:   cmp.Or(l.DrainTimeout, 25*time.Second),
 		FileCacheBytes: cmp.Or(l.FileCacheBytes, 256<<20),
 	}
 }
@@ -49,7 +49,7 @@ type settings struct {
 func (s *settings) check() error {
 	l := s.limits
 	switch {
-	case l.MessageBytes < 0 || l.Concurrent < 0 || l.QueryTime < 0 || l.DrainTime < 0 || l.FileCacheBytes < 0:
+	case l.MessageBytes < 0 || l.Concurrent < 0 || l.QueryTimeout < 0 || l.DrainTimeout < 0 || l.FileCacheBytes < 0:
 		return errors.New("a limit must not be negative")
 	case l.MessageBytes > math.MaxInt32:
 		return errors.New("the message limit must be under 2 GiB, as protobuf's is")
@@ -59,7 +59,7 @@ func (s *settings) check() error {
 	return nil
 }
 
-// An Option configures a Service.
+// An Option configures a Service. A nil one does nothing.
 type Option func(*settings)
 
 // WithDataDir serves the Parquet and Arrow files and the folders in dir as

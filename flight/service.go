@@ -18,6 +18,7 @@ import (
 	"github.com/sumac/sumac/agg"
 	"github.com/sumac/sumac/flight/internal/catalog"
 	"github.com/sumac/sumac/flight/internal/wire"
+	"github.com/sumac/sumac/internal/option"
 )
 
 // A Service answers Flight and Flight SQL calls. It is safe for concurrent use.
@@ -40,9 +41,7 @@ type Service struct {
 // closed before the engine is.
 func NewService(engine *agg.Engine, options ...Option) (_ *Service, err error) {
 	s := &Service{engine: engine}
-	for _, option := range options {
-		option(&s.settings)
-	}
+	option.Apply(&s.settings, options)
 	if engine == nil {
 		return nil, errors.New("a Flight service needs an engine")
 	}
@@ -94,7 +93,7 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 
 // Serve runs a gRPC server of its own, with the health service, until ctx is
 // done. It then drains: it takes no new call, and lets those in progress finish
-// for up to Limits.DrainTime. The options, such as grpc.Creds, follow ServerOptions.
+// for up to Limits.DrainTimeout. The options, such as grpc.Creds, follow ServerOptions.
 func (s *Service) Serve(ctx context.Context, listener net.Listener, options ...grpc.ServerOption) error {
 	server := grpc.NewServer(append(s.ServerOptions(), options...)...)
 	s.Register(server)
@@ -110,7 +109,7 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener, options ...g
 		s.log.Info("draining", "calls", s.busy.Load())
 		probes.Shutdown()
 		drain()
-		defer time.AfterFunc(s.limits.DrainTime, server.Stop).Stop()
+		defer time.AfterFunc(s.limits.DrainTimeout, server.Stop).Stop()
 		server.GracefulStop()
 	})
 	err := server.Serve(listener)

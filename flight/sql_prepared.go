@@ -19,6 +19,7 @@ import (
 	"github.com/sumac/sumac/flight/internal/catalog"
 	"github.com/sumac/sumac/flight/internal/wire"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/typename"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -199,7 +200,7 @@ func parameter(column arrow.Array, row int, wanted arrow.DataType) (any, error) 
 		}
 	}
 	if !vec.KindOf(column.DataType()).Scalar() {
-		return nil, errors.New("a value of type " + column.DataType().String() + " cannot be used in a query")
+		return nil, errors.New("a value of type " + typename.Of(column.DataType()) + " cannot be used in a query")
 	}
 	return scalar.GetScalar(column, row)
 }

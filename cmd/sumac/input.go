@@ -18,10 +18,10 @@ import (
 
 // inputFlags override what is detected about the input files.
 type inputFlags struct {
-	text               files.TextOptions
-	delimiter, decimal string
-	types              []string
-	sample             byteSize
+	text                          files.TextOptions
+	delimiter, decimal, dateOrder string
+	types                         []string
+	sample                        byteSize
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -30,7 +30,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.text.Nulls, "null", nil, "a `text` that stands for null in CSV and JSON (repeatable)")
 	flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV cells, or tab (default: detected)")
 	choiceFlag(cmd, &f.decimal, "decimal", "the decimal mark in CSV (default: detected)", "point", "comma")
-	choiceFlag(cmd, &f.text.DateOrder, "date-order", "how to read dates like 01/02/2024 (default: detected)", "dmy", "mdy", "ymd")
+	choiceFlag(cmd, &f.dateOrder, "date-order", "how to read dates like 01/02/2024 (default: detected)", "dmy", "mdy", "ymd")
 	flags.StringVar(&f.text.Encoding, "encoding", "", "the `name` of the text's encoding, such as windows-1252 (default: detected)")
 	flags.IntVar(&f.text.HeaderLine, "header-line", 0, "the `line` on which the CSV table starts, from 1 (default: detected)")
 	flags.BoolVar(&f.text.NoHeader, "no-header", false, "the first CSV row is data; columns are column0, column1, ...")
@@ -41,12 +41,13 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 // open sends warnings to stderr.
 func (f *inputFlags) open(cmd *cobra.Command, paths []string, stderr io.Writer) (*files.Dataset, error) {
 	text := f.text
-	text.SampleBytes, text.DecimalMark = int(f.sample), map[string]byte{"point": '.', "comma": ','}[f.decimal]
+	text.SampleBytes, text.DateOrder = int64(f.sample), files.DateOrder(f.dateOrder)
+	text.DecimalMark = map[string]rune{"point": '.', "comma": ','}[f.decimal]
 	switch {
 	case f.delimiter == "tab" || f.delimiter == `\t`:
 		text.Delimiter = '\t'
 	case len(f.delimiter) == 1:
-		text.Delimiter = f.delimiter[0]
+		text.Delimiter = rune(f.delimiter[0])
 	case f.delimiter != "":
 		return nil, usagef("--delimiter takes one ASCII character, or tab")
 	}

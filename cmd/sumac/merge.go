@@ -81,7 +81,7 @@ func (f *mergeFlags) query(cmd *cobra.Command, first *files.Dataset) (agg.Query,
 	}
 	q, err := agg.StateQuery(first.Schema())
 	if err == nil && cmd.Flags().Changed("by") {
-		q, err = agg.RolledUp(first.Schema(), keys...)
+		q, err = agg.StateQueryBy(first.Schema(), keys...)
 	}
 	if err != nil {
 		return q, fmt.Errorf("%s: %w", first.Name(), err)

@@ -53,7 +53,7 @@ func (f *outputFlags) resolve(stdout io.Writer) error {
 	switch {
 	case f.format != "":
 	case f.path == "" && isTerminal(stdout):
-		f.format = string(files.Table)
+		f.format = string(files.TextTable)
 	case files.FormatOf(f.path) != "":
 		f.format = string(files.FormatOf(f.path))
 	case len(f.partitionBy) > 0:
@@ -68,15 +68,33 @@ func (f *outputFlags) resolve(stdout io.Writer) error {
 		return usagef("--partition-by needs a folder to write: pass -o")
 	case f.path == "" && isTerminal(stdout) && format.Binary():
 		return usagef("%s is binary and is not written to a terminal: pass -o, or redirect it", format)
-	case f.spreadsheetSafe && format != files.CSV && format != files.TSV && (format != files.Table || f.path != ""):
+	case f.spreadsheetSafe && format != files.CSV && format != files.TSV && (format != files.TextTable || f.path != ""):
 		return usagef("--spreadsheet-safe is for CSV and TSV, not %s", format)
 	}
 	_, err := os.Stat(filepath.Dir(filepath.Clean(f.path)))
 	return err
 }
 
+// holdState makes the output an Arrow file, whatever it is called, unless another
+// format was asked for.
+func (f *outputFlags) holdState() error {
+	if f.format == "" {
+		if f.format = string(files.FormatOf(f.path)); f.format == "" {
+			f.format = string(files.Arrow)
+		}
+	}
+	switch format := files.Format(f.format); {
+	case format != files.Arrow && format != files.ArrowStream:
+		return usagef("--partial writes Arrow IPC, not %s: end the name in .arrow", format)
+	case len(f.partitionBy) > 0:
+		return usagef("--partial writes one file, and takes no --partition-by")
+	default:
+		return nil
+	}
+}
+
 // forPeople reports whether the output is a table, whose groups should be in order.
-func (f *outputFlags) forPeople() bool { return f.format == string(files.Table) }
+func (f *outputFlags) forPeople() bool { return f.format == string(files.TextTable) }
 
 func (f *outputFlags) write(ctx context.Context, stdout io.Writer, records array.RecordReader) error {
 	options := []files.WriteOption{files.WithFormat(files.Format(f.format)), files.PartitionBy(f.partitionBy...)}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sumac/sumac/agg"
-	"github.com/sumac/sumac/files"
 )
 
 // resultFlags are those of every command that computes a result and writes it.
@@ -38,24 +37,6 @@ func (f *resultFlags) start(cmd *cobra.Command) (*agg.Engine, error) {
 		return nil, err
 	}
 	return f.engine.newEngine(cmd)
-}
-
-// holdState makes the output an Arrow file, whatever it is called, unless another
-// format was asked for.
-func (f *outputFlags) holdState() error {
-	if f.format == "" {
-		if f.format = string(files.FormatOf(f.path)); f.format == "" {
-			f.format = string(files.Arrow)
-		}
-	}
-	switch format := files.Format(f.format); {
-	case format != files.Arrow && format != files.ArrowStream:
-		return usagef("--partial writes Arrow IPC, not %s: end the name in .arrow", format)
-	case len(f.partitionBy) > 0:
-		return usagef("--partial writes one file, and takes no --partition-by")
-	default:
-		return nil
-	}
 }
 
 func (f *resultFlags) options() []agg.RunOption {

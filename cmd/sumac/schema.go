@@ -16,7 +16,7 @@ import (
 
 func newSchema() *cobra.Command {
 	var input inputFlags
-	format := string(files.Table)
+	format := string(files.TextTable)
 	cmd := &cobra.Command{
 		Use:   "schema INPUT...",
 		Short: "Show the columns and what was detected about the files",
@@ -50,7 +50,7 @@ func printSchema(cmd *cobra.Command, data *files.Dataset, format files.Format) e
 			notes[note.Column] = append(notes[note.Column], note.Text)
 		}
 	}
-	if format == files.Table {
+	if format == files.TextTable {
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), heading.String()); err != nil {
 			return err
 		}

@@ -56,8 +56,8 @@ SIGTERM and Ctrl-C let the calls in progress finish.`,
 	flags.StringVar(&f.metrics, "metrics", "", "an `address` on which to serve Prometheus metrics at /metrics")
 	flags.Var(&f.maxMessage, "max-message", "the largest batch that a client may send; by default no more than the memory limit")
 	flags.IntVar(&f.limits.Concurrent, "max-concurrent", 128, "the most queries and uploads in progress")
-	flags.DurationVar(&f.limits.QueryTime, "query-timeout", 10*time.Minute, "the longest that a query may take")
-	flags.DurationVar(&f.limits.DrainTime, "drain-timeout", 25*time.Second, "how long calls may take to finish after SIGTERM")
+	flags.DurationVar(&f.limits.QueryTimeout, "query-timeout", 10*time.Minute, "the longest that a query may take")
+	flags.DurationVar(&f.limits.DrainTimeout, "drain-timeout", 25*time.Second, "how long calls may take to finish after SIGTERM")
 	choiceFlag(cmd, &f.logLevel, "log-level", "the least that is logged; debug shows every call", "debug", "info", "warn", "error")
 	choiceFlag(cmd, &f.logFormat, "log-format", "the form of the log on standard error", "text", "json")
 	f.engine.register(cmd)
@@ -124,7 +124,7 @@ func (f *serveFlags) serviceOptions(cmd *cobra.Command, log *slog.Logger) (_ []f
 	if memory > 0 && !cmd.Flags().Changed("max-message") { // gRPC holds a message whole before it can be refused
 		limits.MessageBytes = min(limits.MessageBytes, memory)
 	}
-	if limits.MessageBytes == 0 || limits.Concurrent <= 0 || limits.QueryTime <= 0 || limits.DrainTime <= 0 {
+	if limits.MessageBytes == 0 || limits.Concurrent <= 0 || limits.QueryTimeout <= 0 || limits.DrainTimeout <= 0 {
 		return nil, false, usagef("--max-message, --max-concurrent, --query-timeout and --drain-timeout must be above zero")
 	}
 	if limits.MessageBytes > math.MaxInt32 {

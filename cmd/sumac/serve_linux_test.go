@@ -65,7 +65,7 @@ func (s *server) connect(t *testing.T) *flight.Client {
 	conn, err := grpc.NewClient(s.address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	check(t, err)
 	t.Cleanup(func() { check(t, conn.Close()) })
-	return flight.NewClient(conn, "")
+	return flight.NewClient(conn)
 }
 
 func (s *server) residentMiB() int {

@@ -11,12 +11,19 @@ import (
 
 func TestCommandsAndFlagsAreKept(t *testing.T) {
 	var lines []string
-	for _, command := range newRoot().Commands() {
+	root := newRoot()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
 		lines = append(lines, command.CommandPath())
 		command.Flags().VisitAll(func(f *pflag.Flag) {
 			line := fmt.Sprintf("%s --%s", command.CommandPath(), f.Name)
 			if f.NoOptDefVal == "" {
 				line += " VALUE"
+			}
+			if c, ok := f.Value.(choice); ok {
+				for _, word := range c.options {
+					lines = append(lines, fmt.Sprintf("%s --%s=%s", command.CommandPath(), f.Name, word))
+				}
 			}
 			if lines = append(lines, line); f.Shorthand != "" {
 				lines = append(lines, fmt.Sprintf("%s -%s is --%s", command.CommandPath(), f.Shorthand, f.Name))

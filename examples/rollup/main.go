@@ -58,7 +58,7 @@ func run(ctx context.Context, flights, folder string) error {
 		states = append(states, state)
 	}
 
-	byAirport, err := agg.RolledUp(states[0].Schema(), agg.Col("origin"))
+	byAirport, err := agg.StateQueryBy(states[0].Schema(), agg.Col("origin"))
 	if err != nil {
 		return err
 	}

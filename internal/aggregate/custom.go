@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/sumac/sumac/internal/state"
+	"github.com/sumac/sumac/internal/typename"
 )
 
 // Custom returns the function for a user's aggregate.
@@ -12,7 +13,7 @@ func Custom(u *state.UserAggregate) *Function {
 		var args []state.Arg
 		for i, t := range u.Args {
 			if !state.Converts(b.Type(i), t) {
-				return Call{}, errType(b, u.Name, i, fmt.Sprintf("%s as argument %d", t, i+1))
+				return Call{}, errType(b, u.Name, i, fmt.Sprintf("%s as argument %d", typename.Of(t), i+1))
 			}
 			args = append(args, b.Arg(i))
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/sumac/sumac/internal/expr/civil"
+	"github.com/sumac/sumac/internal/typename"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -119,7 +120,7 @@ func show(v *vec.Vector, i int) string {
 	case v.IsNull(i):
 		return "NULL"
 	case class == other:
-		return "row of " + v.Type.String()
+		return "row of " + typename.Of(v.Type)
 	case class == boolean || class.numeric():
 		return Format(v, i)
 	}

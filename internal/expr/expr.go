@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/tensor/rowwise"
+	"github.com/sumac/sumac/internal/typename"
 )
 
 // MaxOperations limits the calls in a query, each of which holds a block of
@@ -257,7 +258,7 @@ func firstInvalid(exprs ...Expr) Expr {
 }
 
 // Describe names an expression and its type, briefly, for a message.
-func Describe(e Expr) string { return brief(e) + " (" + e.Type().String() + ")" }
+func Describe(e Expr) string { return brief(e) + " (" + typename.Of(e.Type()) + ")" }
 
 func brief(e Expr) string {
 	const limit = 120

@@ -4,8 +4,6 @@ package parallel
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -66,19 +64,12 @@ func Each(ctx context.Context, workers, items int, work func(worker, item int) e
 	})
 }
 
-// Safely calls f and returns its panic, if any, as an error. A panic with an
-// error of kind fault.ErrMemory is how inner loops report a size limit, and one
-// of kind fault.ErrDeclined how they report that the GPU failed.
+// Safely calls f and returns its panic, if any, as the error that fault.Recovered makes.
 func Safely(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		r := recover()
-		if limit, ok := r.(error); ok && (errors.Is(limit, fault.ErrMemory) || errors.Is(limit, fault.ErrDeclined)) {
-			err = limit
-		} else if _, unmapped := r.(interface{ Addr() uintptr }); unmapped {
-			err = fault.Input("the input's memory cannot be read: a mapped file may have been shortened (%v)", r)
-		} else if r != nil {
-			err = fmt.Errorf("internal error: %v\n%s", r, debug.Stack())
+		if r := recover(); r != nil {
+			err = fault.Recovered(r, fault.Culprit())
 		}
 	}()
 	return f()

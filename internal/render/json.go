@@ -3,13 +3,10 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-
-	"github.com/sumac/sumac/internal/tensor"
 )
 
 // JSON returns each row as a JSON value, null included. JSON has no NaN or
@@ -147,56 +144,4 @@ func listCell(field arrow.Field, arr array.ListLike) Cell {
 		lo, hi := arr.ValueOffsets(row)
 		return appendItems(dst, "[]", int(lo), int(hi), element)
 	}
-}
-
-type axis struct{ size, stride int }
-
-// tensorAxes returns a tensor's logical axes, or nil if the field is no tensor
-// or its metadata disagrees with its storage.
-func tensorAxes(field arrow.Field) (axes []axis) {
-	t, _ := tensor.TypeOf(field)
-	if _, ok := t.(*tensor.Type); !ok {
-		return nil
-	}
-	shape, _ := tensor.ShapeOf(t)
-	for i, size := range shape.Dims {
-		axes = append(axes, axis{size, shape.Stride(i)})
-	}
-	return axes
-}
-
-// TypeName spells a field's type briefly, in the words that pyarrow uses.
-func TypeName(field arrow.Field) string {
-	field = StorageField(field)
-	switch typ := field.Type.(type) {
-	case *arrow.StringType:
-		return "string"
-	case *arrow.LargeStringType:
-		return "large_string"
-	case *arrow.DictionaryType:
-		return "dictionary<" + TypeName(arrow.Field{Type: typ.ValueType}) + ">"
-	case *arrow.MapType:
-		return "map<" + TypeName(typ.KeyField()) + ", " + TypeName(typ.ItemField()) + ">"
-	case *arrow.FixedSizeListType:
-		kind, shape, note := "fixed_size_list", []string{fmt.Sprint(typ.Len())}, ""
-		if axes := tensorAxes(field); axes != nil {
-			kind, shape = "tensor", nil
-			if t, _ := tensor.TypeOf(field); t.(*tensor.Type).Permutation != nil {
-				note = fmt.Sprint(" permuted by ", t.(*tensor.Type).Permutation)
-			}
-			for _, a := range axes {
-				shape = append(shape, fmt.Sprint(a.size))
-			}
-		}
-		return fmt.Sprintf("%s<%s>[%s]", kind, TypeName(typ.ElemField()), strings.Join(shape, ", ")) + note
-	case arrow.ListLikeType:
-		return typ.Name() + "<" + TypeName(typ.ElemField()) + ">"
-	case *arrow.StructType:
-		var members []string
-		for _, member := range typ.Fields() {
-			members = append(members, member.Name+": "+TypeName(member))
-		}
-		return "struct<" + strings.Join(members, ", ") + ">"
-	}
-	return field.Type.String()
 }

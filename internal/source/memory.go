@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/tensor"
@@ -39,32 +38,6 @@ func FromRecords(schema *arrow.Schema, records ...arrow.Record) *Batches {
 // It must be released.
 func FromFunc(schema *arrow.Schema, more func() (arrow.Record, error)) *Batches {
 	return &Batches{schema: schema, more: more}
-}
-
-// FromReader returns a source of a reader's batches. It must be released.
-func FromReader(reader array.RecordReader) *Batches {
-	return FromFunc(reader.Schema(), func() (arrow.Record, error) {
-		if reader.Next() {
-			record := reader.Record()
-			if err := CheckLive(record); err != nil {
-				return nil, err
-			}
-			record.Retain()
-			return record, nil
-		}
-		if err := reader.Err(); err != nil {
-			return nil, err
-		}
-		return nil, io.EOF
-	})
-}
-
-// CheckLive returns an error for a batch that has lost its columns by being released.
-func CheckLive(batch arrow.Record) error {
-	if batch == nil || int(batch.NumCols()) != batch.Schema().NumFields() {
-		return fault.Input("a batch is nil or has been released")
-	}
-	return nil
 }
 
 // InMemory reports whether all the batches were in hand from the start.

@@ -3,6 +3,9 @@
 // A source opens with the needed columns into numbered splits, which workers
 // read themselves, so decoding runs on every core. The input order is the
 // order of the splits, then the order of the rows within each.
+//
+// Records in hand and a user's reader are the case of one split, [Batches]; a
+// loaded table is a [Snapshot]; package files has the source of many.
 package source
 
 import (
@@ -22,12 +25,6 @@ type Source interface {
 	// Rows is the number of rows, perhaps estimated, or UnknownRows.
 	Rows() int64
 	Open(ctx context.Context, req Request) (Scan, error)
-}
-
-// A Provider is an array.RecordReader that can also be read by splits. The
-// engine prefers the Source to the reader's own methods.
-type Provider interface {
-	Source() Source
 }
 
 // A Request says what a query needs from a source.

@@ -52,7 +52,7 @@ func parseAll[T any](text string, rule func(*parser) T) (result T, err error) {
 		case nil:
 		case syntaxError:
 			line, column, picture := mark(text, r.offset)
-			err = fault.Query("syntax error at line %d, column %d: %s\n%s", line, column, r.message, picture)
+			err = &fault.Syntax{Offset: r.offset, Line: line, Column: column, Message: r.message, Picture: picture}
 		default:
 			panic(r)
 		}

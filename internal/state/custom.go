@@ -78,7 +78,7 @@ func (c *custom) call(f func(UserAccumulator) error) (err error) {
 	defer c.mu.Unlock()
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("the aggregate %s panicked: %v", c.Name, r)
+			err = fault.Recovered(r, "the aggregate "+c.Name)
 		}
 	}()
 	if c.inner == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/typename"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -75,7 +76,7 @@ func (t *Type) Fingerprint() string {
 
 func (t *Type) String() string {
 	s, _ := ShapeOf(t)
-	return fmt.Sprintf("tensor<%s>%s", s.Element, s)
+	return fmt.Sprintf("tensor<%s>%s", typename.Of(s.Element), s)
 }
 
 func parse(storage arrow.DataType, text string) (*Type, error) {
@@ -89,7 +90,7 @@ func parse(storage arrow.DataType, text string) (*Type, error) {
 	list, ok := storage.(*arrow.FixedSizeListType)
 	switch {
 	case !ok:
-		return nil, fmt.Errorf("its shape %s is stored as %s, not as a fixed-size list", spell(t.Shape), storage)
+		return nil, fmt.Errorf("its shape %s is stored as %s, not as a fixed-size list", spell(t.Shape), typename.Of(storage))
 	case !multipliesTo(t.Shape, int(list.Len())):
 		return nil, fmt.Errorf("its shape %s disagrees with its list size of %d", spell(t.Shape), list.Len())
 	case len(t.Names) > 0 && len(t.Names) != len(t.Shape):

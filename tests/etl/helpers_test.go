@@ -153,7 +153,7 @@ func read(result *agg.Result, err error) outcome {
 	defer whole.Release()
 	copied := must(ipc.NewReader(bytes.NewReader(streamOf(whole)))) // out of the checked allocator
 	copied.Next()
-	return outcome{record: copied.Record(), spilled: result.Explain().Spilled}
+	return outcome{record: copied.Record(), spilled: result.Explain().SpilledBytes}
 }
 
 func streamOf(record arrow.Record) []byte {

@@ -152,7 +152,7 @@ func TestTemporaryFilesHaveNoNameAndAreClosed(t *testing.T) {
 	if names := must(os.ReadDir(dir)); runtime.GOOS == "linux" && (len(names) > 0 || open() == 0) {
 		t.Errorf("while the result is unread, %d files are open and these have names: %v", open(), names)
 	}
-	if text, want := result.Explain().String(), fmt.Sprintf("spilled: %d bytes", result.Explain().Spilled); !strings.Contains(text, want) {
+	if text, want := result.Explain().String(), fmt.Sprintf("spilled: %d bytes", result.Explain().SpilledBytes); !strings.Contains(text, want) {
 		t.Errorf("%q lacks %q", text, want)
 	}
 	result.Release()

@@ -62,7 +62,7 @@ func TestOrderOfStatesIsInputOrder(t *testing.T) {
 	states := statesOf(t, q, batches)
 	slices.Reverse(batches)
 	slices.Reverse(states)
-	total := must(agg.RolledUp(states[0].Schema()))
+	total := must(agg.StateQueryBy(states[0].Schema()))
 	want := run(t, grouped("", byPosition+", "+lists), batches...)
 	merge(t, total, states).equals(t, want)
 
@@ -80,12 +80,12 @@ func TestRollUp(t *testing.T) {
 		"day // 7 AS week, few": "SELECT row // 100 // 7 AS week, few, %s FROM t GROUP BY ALL ORDER BY few DESC",
 		"day":                   "SELECT row // 100 AS day, %s FROM t GROUP BY ALL ORDER BY day",
 	} {
-		q, want := must(agg.RolledUp(states[0].Schema(), must(agg.ParseExprs(keys))...)), run(t, query(sql, everything), batches...)
+		q, want := must(agg.StateQueryBy(states[0].Schema(), must(agg.ParseExprs(keys))...)), run(t, query(sql, everything), batches...)
 		merge(t, q, states).equals(t, want)
 		merge(t, agg.Query{}, []arrow.Record{merge(t, q, states, agg.Partial()).ok(t)}).equals(t, want)
 	}
 	for _, key := range []string{"row", "row // 10", "1 / x"} {
-		merge(t, must(agg.RolledUp(states[0].Schema(), must(agg.ParseExpr(key)))), states).fails(t, agg.ErrQuery, key+" is not a key")
+		merge(t, must(agg.StateQueryBy(states[0].Schema(), must(agg.ParseExpr(key)))), states).fails(t, agg.ErrQuery, key+" is not a key")
 	}
 	merge(t, grouped("few", "max(i)"), states).fails(t, agg.ErrQuery, "does not hold what max(i) needs")
 	merge(t, grouped("few", "sum(i)").Where(agg.Col("b")), states).fails(t, agg.ErrQuery, "WHERE b")

@@ -37,6 +37,10 @@ func TestExportedNamesAreKept(t *testing.T) {
 	for name, kind := range list(t, "{{if .GoFiles}}{{.Name}}{{end}}", module+"...") {
 		if kind != "" && kind != "main" && !strings.Contains(name, "/internal") {
 			public = append(public, name)
+			// go test would otherwise reuse its last result, as this test imports none of them.
+			if _, err := os.ReadDir("../../" + strings.TrimPrefix(name, module)); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
 	exports := list(t, "{{.Export}}", append([]string{"-export", "-deps"}, public...)...)
@@ -52,6 +56,11 @@ func TestExportedNamesAreKept(t *testing.T) {
 		}
 		lines = append(lines, s.lines...)
 	}
+	for _, line := range lines {
+		if strings.Contains(line, "internal/") {
+			t.Fatalf("an internal type shows in\n\t%s", line)
+		}
+	}
 	promise.Keep(t, "../../api/go.txt", lines)
 }
 
@@ -60,11 +69,8 @@ type surface struct {
 	lines []string
 }
 
-// add records a line, unless it names an internal type, which no program can.
 func (s *surface) add(format string, args ...any) {
-	if line := fmt.Sprintf(format, args...); !strings.Contains(line, "internal/") {
-		s.lines = append(s.lines, strings.TrimPrefix(s.pkg.Path(), module)+": "+line)
-	}
+	s.lines = append(s.lines, strings.TrimPrefix(s.pkg.Path(), module)+": "+fmt.Sprintf(format, args...))
 }
 
 // spell writes a type without the names of parameters, which may change.
@@ -124,6 +130,9 @@ func (s *surface) object(o types.Object) {
 	case *types.Func:
 		s.add("%s %s", o.Name(), s.spell(o.Type()))
 	default:
+		if _, isAlias := o.Type().(*types.Alias); isAlias {
+			s.add("type %s = %s", o.Name(), s.spell(types.Unalias(o.Type())))
+		}
 		s.named(o.Name(), o.Type())
 	}
 }
@@ -132,11 +141,7 @@ func (s *surface) named(name string, t types.Type) {
 	switch under := t.Underlying().(type) {
 	case *types.Struct:
 		s.add("type %s struct", name)
-		for field := range under.Fields() {
-			if field.Exported() {
-				s.add("%s.%s %s", name, field.Name(), s.spell(field.Type()))
-			}
-		}
+		s.fields(name, under)
 	case *types.Interface: // on one line, since a new method breaks those who implement it
 		var parts []string
 		for embedded := range under.EmbeddedTypes() {
@@ -159,6 +164,22 @@ func (s *surface) named(name string, t types.Type) {
 				receiver = name
 			}
 			s.add("(%s).%s %s", receiver, o.Name(), s.spell(o.Type()))
+		}
+	}
+}
+
+// fields includes those that an embedded struct promotes.
+func (s *surface) fields(name string, of *types.Struct) {
+	for field := range of.Fields() {
+		if field.Exported() {
+			s.add("%s.%s %s", name, field.Name(), s.spell(field.Type()))
+		}
+		t := field.Type()
+		if pointer, ok := t.(*types.Pointer); ok {
+			t = pointer.Elem()
+		}
+		if inner, ok := t.Underlying().(*types.Struct); ok && field.Embedded() {
+			s.fields(name, inner)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (t *Table) Rows() int64 {
 	case t.stamp.mayHoldText: // whose rows are only estimated
 		return -1
 	default:
-		return t.dataset.Rows()
+		return t.dataset.EstimatedRows()
 	}
 }
 

@@ -17,20 +17,20 @@ type Explanation struct {
 	Device string
 	// Resident says that the query ran on a table's columns in device memory.
 	Resident bool
-	Reason   string
-	// Notes tell of failures, and of routes that could not be taken.
-	Notes []string
-	// Spilled is the bytes written to temporary files, under a memory limit.
-	Spilled int64
+	// Reason says why the backend was chosen, and Notes tell of failures and of
+	// routes that could not be taken. Their wording may change.
+	Reason string
+	Notes  []string
+	// SpilledBytes is the bytes written to temporary files, under a memory limit.
+	SpilledBytes int64
 
 	// CPUEstimate and GPUEstimate are the times expected of each backend, and
-	// SetupEstimate is what opening the GPU and uploading columns would add.
 	// Elapsed is the time until the result's first batch was ready. Each is zero
 	// if it is not known.
-	CPUEstimate, GPUEstimate, SetupEstimate, Elapsed time.Duration
-	// Measured says that the estimates rest on measurements of this machine, and
-	// not on built-in rates.
-	Measured bool
+	CPUEstimate, GPUEstimate, Elapsed time.Duration
+
+	setup    time.Duration // what opening the GPU and uploading columns would add
+	measured bool          // whether the estimates rest on this machine's rates
 }
 
 // String gives the explanation as lines of text. The first starts with
@@ -45,18 +45,18 @@ func (x Explanation) String() string {
 	for _, note := range x.Notes {
 		lines = append(lines, "note: "+note)
 	}
-	if x.Spilled > 0 {
-		lines = append(lines, fmt.Sprintf("spilled: %d bytes (%s)", x.Spilled, budget.Format(x.Spilled)))
+	if x.SpilledBytes > 0 {
+		lines = append(lines, fmt.Sprintf("spilled: %d bytes (%s)", x.SpilledBytes, budget.Format(x.SpilledBytes)))
 	}
 	if x.CPUEstimate > 0 {
 		line := "estimate: cpu " + milliseconds(x.CPUEstimate)
 		if x.GPUEstimate > 0 {
 			line += ", gpu " + milliseconds(x.GPUEstimate)
 		}
-		if x.SetupEstimate > 0 {
-			line += " after a setup of " + milliseconds(x.SetupEstimate)
+		if x.setup > 0 {
+			line += " after a setup of " + milliseconds(x.setup)
 		}
-		if !x.Measured {
+		if !x.measured {
 			line += " (from built-in rates)"
 		}
 		lines = append(lines, line)
@@ -72,14 +72,10 @@ func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", 1e3*d.
 func explain(r dispatch.Report) Explanation {
 	x := Explanation{
 		Backend: CPU, Device: r.Device, Resident: r.Resident, Reason: r.Reason, Notes: r.Notes,
-		CPUEstimate: r.CPU, GPUEstimate: r.GPU, SetupEstimate: r.Setup, Elapsed: r.Elapsed, Measured: r.Measured,
+		CPUEstimate: r.CPU, GPUEstimate: r.GPU, setup: r.Setup, Elapsed: r.Elapsed, measured: r.Measured,
 	}
 	if r.Device != "" {
 		x.Backend = GPU
 	}
 	return x
-}
-
-func (b Backend) mode() dispatch.Mode {
-	return [...]dispatch.Mode{Auto: dispatch.Auto, CPU: dispatch.ForceCPU, GPU: dispatch.ForceGPU}[b]
 }

@@ -1,0 +1,116 @@
+package agg
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/dispatch"
+	"github.com/sumac/sumac/internal/driver"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/option"
+	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/partial"
+	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/source"
+	"github.com/sumac/sumac/internal/spill"
+)
+
+// runSource runs a query, and calls release once it is done with src.
+func (e *Engine) runSource(ctx context.Context, q Query, src source.Source, release func(), options []RunOption) (*Result, error) {
+	x, err := e.prepare(q, src.Schema(), options)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	start := time.Now()
+	result, err := x.result(release, func() (driver.Output, error) { return driver.Run(ctx, &x.env, x.plan, src) })
+	if err == nil {
+		batches, ok := src.(*source.Batches)
+		x.router.Finish(time.Since(start), ok && batches.InMemory())
+	}
+	return result, err
+}
+
+// An execution is a planned query with what it runs on.
+type execution struct {
+	plan    *plan.Plan
+	schema  *arrow.Schema // of the result, which for a state has more columns than the plan's
+	partial bool
+	env     driver.Env
+	router  *dispatch.Router
+	spill   spill.Space
+}
+
+func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*execution, error) {
+	if e.closed.Load() {
+		return nil, fault.Closed("engine")
+	}
+	if input == nil {
+		return nil, fault.Input("the input has no schema")
+	}
+	run := runSettings{backend: e.settings.backend}
+	option.Apply(&run, options)
+	if err := run.backend.check(); err != nil {
+		return nil, err
+	}
+	p, schema, err := planFor(q, input, run.partial)
+	if err != nil {
+		return nil, err
+	}
+	if p, err = dispatch.Place(p, run.backend.mode()); err != nil {
+		return nil, err
+	}
+	x := &execution{plan: p, schema: schema, partial: run.partial, env: driver.Env{Allocator: e.settings.allocator, Threads: e.threads(), Budget: e.budget}}
+	if x.router, err = dispatch.NewRouter(p, run.backend.mode()); err != nil {
+		return nil, err
+	}
+	x.spill.Dir = e.settings.tempDir
+	x.env.Router, x.env.Spill = x.router, &x.spill
+	return x, nil
+}
+
+func planFor(q Query, input *arrow.Schema, state bool) (*plan.Plan, *arrow.Schema, error) {
+	if state {
+		return partial.Bind(&q.syntax, input)
+	}
+	p, err := q.plan(input)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p, p.Schema, nil
+}
+
+func (e *Engine) threads() int {
+	const workerBytes = 16 << 20 // about what one needs for its input and its scratch
+	switch limit := e.settings.memoryLimit; {
+	case e.settings.threads > 0:
+		return e.settings.threads
+	case limit > 0:
+		return int(min(int64(runtime.GOMAXPROCS(0)), max(limit/workerBytes, 1)))
+	default:
+		return runtime.GOMAXPROCS(0)
+	}
+}
+
+// result makes the output that start returns into a Result, which calls release
+// when it ends. If start fails, release is called at once.
+func (x *execution) result(release func(), start func() (driver.Output, error)) (*Result, error) {
+	var output driver.Output
+	if err := parallel.Safely(func() (err error) { output, err = start(); return err }); err != nil {
+		release()
+		return nil, err
+	}
+	if x.partial {
+		output = partial.Seal(output, x.plan, x.schema, x.env.Allocator)
+	}
+	r := &Result{schema: x.schema, output: output, release: release, execution: x}
+	r.references.Store(1)
+	// Reading the first batch here gives most errors to the caller of Run.
+	if r.ahead = r.read(); r.err != nil {
+		return nil, r.err
+	}
+	return r, nil
+}

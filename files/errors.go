@@ -1,0 +1,53 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// A FileError is a failure in reading one of a dataset's files, whether in Open
+// or in a query, so that a job can set that file aside. Where the data is at
+// fault it also matches agg.ErrInput.
+type FileError struct {
+	// Path is "standard input" for the path "-".
+	Path string
+	Err  error
+}
+
+// Error gives the path and then the cause.
+func (e *FileError) Error() string { return e.Path + ": " + e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *FileError) Unwrap() error { return e.Err }
+
+// blame names the file in an error.
+func (f *file) blame(err error) error {
+	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return &FileError{Path: f.name, Err: err}
+}
+
+// catch is deferred where damaged data could make Arrow's constructors panic,
+// and in every goroutine.
+func catch(err *error) {
+	r := recover()
+	if r == nil {
+		return
+	}
+	if culprit := fault.Culprit(); culprit != "" {
+		*err = fault.Recovered(r, culprit)
+		return
+	}
+	switch cause := r.(type) {
+	case error:
+		if *err = cause; !errors.Is(cause, fault.ErrMemory) {
+			*err = fault.Input("%w", cause)
+		}
+	default:
+		*err = fault.Input("%v", cause)
+	}
+}

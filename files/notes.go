@@ -1,0 +1,75 @@
+package files
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Note tells a person what was detected. Its wording may change.
+type Note struct {
+	// Column is empty for a note on the files as a whole.
+	Column string
+	Text   string
+	// Warning is set if the column is likely not what its user expects.
+	Warning bool
+}
+
+// Notes returns the files' formats and size, and then what is
+// remarkable about columns: why one is text or ambiguous, how its values are
+// spelled, or that it comes from folder names.
+func (d *Dataset) Notes() (notes []Note) {
+	var formats []string
+	counts := map[string]int{}
+	for _, f := range d.files {
+		format := f.format
+		if f.compression != "" {
+			format += ", " + f.compression
+		}
+		if counts[format]++; counts[format] == 1 {
+			formats = append(formats, format)
+		}
+	}
+	for _, format := range formats {
+		if len(d.files) > 1 {
+			format = fmt.Sprintf("%d of %d files: %s", counts[format], len(d.files), format)
+		}
+		notes = append(notes, Note{Text: format})
+	}
+	if rows := d.EstimatedRows(); rows >= 0 {
+		about := ""
+		if slices.ContainsFunc(d.files, func(f *file) bool { return f.text != nil && !f.text.IsCounted() }) {
+			about = "about "
+		}
+		notes = append(notes, Note{Text: fmt.Sprintf("rows: %s%d", about, rows)})
+	}
+	for i := range d.schema.NumFields() {
+		notes = append(notes, d.columnNotes(i)...)
+	}
+	return notes
+}
+
+func (d *Dataset) columnNotes(column int) (notes []Note) {
+	name := d.schema.Field(column).Name
+	if d.labels[column] != nil {
+		return []Note{{Column: name, Text: "comes from folder names"}}
+	}
+	var lacking []string
+	var remark Note
+	for _, f := range d.files {
+		if f.columns[column] < 0 {
+			lacking = append(lacking, f.name)
+		} else if f.text != nil && !remark.Warning {
+			if note, isWarning := f.text.Note(name); note != "" {
+				remark = Note{name, note, isWarning}
+			}
+		}
+	}
+	if remark.Text != "" {
+		notes = append(notes, remark)
+	}
+	if len(lacking) > 0 {
+		notes = append(notes, Note{name, fmt.Sprintf("is null in the files that lack it: %d of %d, the first being %s",
+			len(lacking), len(d.files), lacking[0]), true})
+	}
+	return notes
+}

@@ -1,0 +1,78 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// A pipe can be read once, but its start any number of times before that.
+type pipe struct {
+	source  io.Reader
+	owned   io.Closer
+	head    []byte
+	ended   bool // a terminal would wait for a second end
+	drained atomic.Bool
+}
+
+type peeker struct {
+	*pipe
+	pos int
+}
+
+func (p *peeker) Read(buf []byte) (n int, err error) {
+	switch {
+	case p.pos < len(p.head):
+		n = copy(buf, p.head[p.pos:])
+	case p.ended:
+		err = io.EOF
+	default:
+		n, err = p.source.Read(buf)
+		p.head, p.ended = append(p.head, buf[:n]...), errors.Is(err, io.EOF)
+	}
+	p.pos += n
+	return n, err
+}
+
+func (p *pipe) drain(ctx context.Context) (io.Reader, error) {
+	if p.drained.Swap(true) {
+		return nil, fault.Input("a pipe can be read only once")
+	}
+	head := bytes.NewReader(p.head)
+	if p.head = nil; p.ended {
+		return head, nil
+	}
+	return io.MultiReader(head, &interruptible{ctx: ctx, source: p.source}), nil
+}
+
+// An interruptible stops waiting for a silent pipe when its context ends. The
+// read that it then leaves behind has a buffer of its own.
+type interruptible struct {
+	ctx    context.Context
+	source io.Reader
+	buffer [streamBuffer]byte
+}
+
+func (r *interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	var n int
+	done, buffer := make(chan error, 1), r.buffer[:min(len(p), len(r.buffer))]
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer catch(&err)
+		n, err = r.source.Read(buffer)
+	}()
+	select {
+	case err := <-done:
+		return copy(p, buffer[:n]), err
+	case <-r.ctx.Done():
+		return 0, r.ctx.Err()
+	}
+}

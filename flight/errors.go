@@ -1,0 +1,155 @@
+package flight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"syscall"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/sumac/sumac/agg"
+	"github.com/sumac/sumac/flight/internal/disk"
+)
+
+// The kinds of error that a [Client] has beside those of package agg.
+var (
+	// ErrNoTable is a table that the server does not have.
+	ErrNoTable = errors.New("no such table")
+	// ErrBusy is a call past Limits.Concurrent. It had no effect, and can be tried again.
+	ErrBusy = errors.New("the server is busy")
+)
+
+// The trailers of a failed call. They tell what its code cannot, and unlike a
+// status's details they do not repeat its message in a header of limited size.
+const (
+	kindTrailer  = "sumac-error"
+	placeTrailer = "sumac-error-at"
+	placeFormat  = "%d,%d,%d" // offset, line, column
+)
+
+// kinds says how errors cross the wire. The first that matches counts.
+var kinds = []struct {
+	kind error
+	code codes.Code
+	name string // in kindTrailer
+}{
+	{context.Canceled, codes.Canceled, ""},
+	{context.DeadlineExceeded, codes.DeadlineExceeded, ""},
+	{ErrBusy, codes.ResourceExhausted, "busy"},
+	{agg.ErrMemory, codes.ResourceExhausted, "memory"},
+	{syscall.ENOSPC, codes.ResourceExhausted, ""},
+	{syscall.EFBIG, codes.ResourceExhausted, ""},
+	{syscall.EDQUOT, codes.ResourceExhausted, ""},
+	{agg.ErrDeclined, codes.FailedPrecondition, "declined"},
+	{disk.ErrReadOnly, codes.FailedPrecondition, ""},
+	{agg.ErrQuery, codes.InvalidArgument, "query"},
+	{agg.ErrInput, codes.InvalidArgument, "input"},
+	{agg.ErrOverflow, codes.InvalidArgument, "overflow"},
+	{agg.ErrClosed, codes.Unavailable, ""},
+}
+
+// kindOfCode has the codes that tell a client the kind by themselves.
+var kindOfCode = map[codes.Code]error{
+	codes.Canceled: context.Canceled, codes.DeadlineExceeded: context.DeadlineExceeded, codes.NotFound: ErrNoTable,
+}
+
+func statusOf(err error) *status.Status {
+	if err == nil {
+		return nil
+	}
+	if known, ok := status.FromError(err); ok {
+		return status.New(known.Code(), shortened(known.Message()))
+	}
+	for _, c := range kinds {
+		if errors.Is(err, c.kind) {
+			return status.New(c.code, shortened(err.Error()))
+		}
+	}
+	summary, _, _ := strings.Cut(err.Error(), "\n") // a panic's stack is for the log
+	return status.New(codes.Internal, shortened(summary))
+}
+
+// shortened keeps a message, which travels escaped in a header, under the 8 KiB
+// past which gRPC's C++ client reports another error instead.
+func shortened(message string) string {
+	const most = 2000
+	if len(message) > most {
+		message = message[:most] + "..."
+	}
+	return strings.ToValidUTF8(message, "?")
+}
+
+func trailerOf(err error) metadata.MD {
+	if err == nil {
+		return nil
+	}
+	for _, k := range kinds {
+		if k.name != "" && errors.Is(err, k.kind) {
+			trailer := metadata.Pairs(kindTrailer, k.name)
+			if at, ok := errors.AsType[*agg.SyntaxError](err); ok {
+				trailer.Set(placeTrailer, fmt.Sprintf(placeFormat, at.Offset, at.Line, at.Column))
+			}
+			return trailer
+		}
+	}
+	return nil
+}
+
+// withKind gives a status the kind that it had on the server.
+func withKind(err error, trailer metadata.MD) error {
+	kind := kindOfCode[status.Code(err)]
+	for _, k := range kinds {
+		if k.name != "" && slices.Contains(trailer.Get(kindTrailer), k.name) {
+			kind = k.kind
+		}
+	}
+	if place := trailer.Get(placeTrailer); len(place) > 0 {
+		at := new(agg.SyntaxError)
+		if _, failed := fmt.Sscanf(place[0], placeFormat, &at.Offset, &at.Line, &at.Column); failed == nil {
+			summary, _, _ := strings.Cut(status.Convert(err).Message(), "\n")
+			at.Message, kind = strings.TrimPrefix(summary, at.Error()), at
+		}
+	}
+	if kind == nil {
+		return err
+	}
+	return kindedStatus{status.Convert(err), kind}
+}
+
+// A kindedStatus is a status to package status, and its kind to package errors.
+type kindedStatus struct {
+	status *status.Status
+	kind   error
+}
+
+func (e kindedStatus) Error() string              { return e.status.String() }
+func (e kindedStatus) GRPCStatus() *status.Status { return e.status }
+func (e kindedStatus) Unwrap() error              { return e.kind }
+
+// A kindedConn gives the errors of streams, which all of a Client's calls are, their kinds.
+type kindedConn struct{ grpc.ClientConnInterface }
+
+func (c kindedConn) NewStream(ctx context.Context, d *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	stream, err := c.ClientConnInterface.NewStream(ctx, d, method, options...)
+	if err != nil {
+		return nil, withKind(err, nil)
+	}
+	return kindedStream{stream}, nil
+}
+
+type kindedStream struct{ grpc.ClientStream }
+
+func (s kindedStream) RecvMsg(message any) error {
+	err := s.ClientStream.RecvMsg(message)
+	if err == nil || errors.Is(err, io.EOF) {
+		return err
+	}
+	return withKind(err, s.Trailer())
+}
