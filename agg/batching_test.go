@@ -1,8 +1,11 @@
 package agg_test
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"testing"
 
@@ -115,5 +118,53 @@ func TestLargeDictionaryIsNotIndexedByEveryPartition(t *testing.T) {
 	}
 	if groups, held := countRows(result), engine.Reserved(); groups != entries || held > 200*entries {
 		t.Errorf("%d keys give %d groups, which hold %d bytes each", entries, groups, held/entries)
+	}
+}
+
+func TestAStreamCopiesADictionaryOnce(t *testing.T) {
+	const entries, adds = 100_000, 20
+	mem := memory.NewCheckedAllocator(memory.DefaultAllocator)
+	defer mem.AssertSize(t, 0)
+	schema := arrow.NewSchema(scriptedSchema.Fields()[1:2], nil)
+	batch := func(prefix string) arrow.Record {
+		b := array.NewRecordBuilder(mem, schema)
+		defer b.Release()
+		for i := range entries {
+			_ = b.Field(0).(*array.BinaryDictionaryBuilder).AppendString(fmt.Sprint(prefix, i)) // fails only for another type
+		}
+		return b.NewRecord()
+	}
+	stream, err := newTestEngine(t, agg.WithBackend(agg.CPU)).Start(agg.GroupBy("d").Aggregate(agg.CountAll()).Sorted(), schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stream.Close()
+	held := 0
+	for _, prefix := range []string{"a", "b", "c"} {
+		whole := batch(prefix)
+		var before, after runtime.MemStats
+		for i := range adds {
+			if i == 1 {
+				runtime.ReadMemStats(&before)
+			}
+			row := whole.NewSlice(0, 1)
+			if err := stream.Add(t.Context(), row); err != nil {
+				t.Fatal(err)
+			}
+			row.Release()
+		}
+		runtime.ReadMemStats(&after)
+		whole.Release()
+		if held = cmp.Or(held, mem.CurrentAlloc()); after.TotalAlloc-before.TotalAlloc > 4*entries || mem.CurrentAlloc() != held {
+			t.Errorf("later calls allocated %d bytes, and %d are held after %d", after.TotalAlloc-before.TotalAlloc, mem.CurrentAlloc(), held)
+		}
+	}
+	result, err := stream.Result(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer result.Release()
+	if got, err := agg.Scan[struct{ D string }](result); fmt.Sprint(got) != "[{a0} {b0} {c0}]" {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

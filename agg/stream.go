@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/driver"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // A Stream is a running query that is given its rows over time. It holds the
@@ -35,15 +38,19 @@ func (e *Engine) Start(q Query, input *arrow.Schema, options ...RunOption) (*Str
 	if x.plan.Aggregation == nil || x.plan.Input != nil || x.plan.NoSource {
 		return nil, fault.Query("a stream needs a query that groups or aggregates its input, with no subquery")
 	}
+	x.env.Dictionaries = new(vec.Dictionaries)
 	return &Stream{query: q, input: input, execution: x, aggregator: driver.NewAggregator(&x.env, x.plan, source.UnknownRows)}, nil
 }
 
 // Schema returns the columns of the stream's results.
 func (s *Stream) Schema() *arrow.Schema { return s.execution.schema }
 
-// Add aggregates batches, and keeps no reference to them. Batches of the wrong
-// schema, or a context that is already done, change nothing. After any other
-// failure part of the rows may have been added, so every later call fails too.
+// Add aggregates batches. It retains only their dictionaries, until the next Add
+// or Close, so that one that comes again is not read again.
+//
+// Batches of the wrong schema, or a context that is already done, change nothing.
+// After any other failure part of the rows may have been added, so every later
+// call fails too.
 func (s *Stream) Add(ctx context.Context, records ...arrow.Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -63,6 +70,7 @@ func (s *Stream) Add(ctx context.Context, records ...arrow.Record) error {
 	}
 	batches := source.FromRecords(s.input, records...)
 	defer batches.Release()
+	defer s.execution.env.Dictionaries.Sweep()
 	err := parallel.Safely(func() error { return s.aggregator.Consume(ctx, batches) })
 	if err != nil {
 		s.err = fmt.Errorf("the stream failed earlier: %w", err)
@@ -82,11 +90,39 @@ func (s *Stream) Result(ctx context.Context) (*Result, error) {
 	return s.execution.result(func() {}, func() (driver.Output, error) { return s.aggregator.Snapshot(ctx) })
 }
 
+// Flush returns the result for the groups that satisfy a condition, such as the
+// windows that have ended, and frees them. A later row with one of their keys
+// starts a new group.
+//
+// The condition is written as in [Query.Having], from the query's keys, its
+// aggregates and the names given by As; now() is the time of this call. The
+// query's own HAVING, ORDER BY and LIMIT then apply to the flushed groups, and
+// those that they drop are freed as well. If Flush fails, no group is freed.
+//
+// It takes time in proportion to all the groups held, flushed or not.
+func (s *Stream) Flush(ctx context.Context, condition Expr) (*Result, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return nil, s.err
+	}
+	traced, err := plan.BindTraced(&s.query.syntax, s.input, time.Now(), "a stream")
+	if err != nil {
+		return nil, err
+	}
+	bound, err := traced.GroupCondition(condition.tree(), "the condition of Flush")
+	if err != nil {
+		return nil, err
+	}
+	return s.execution.result(func() {}, func() (driver.Output, error) { return s.aggregator.Forget(ctx, traced.Plan, bound) })
+}
+
 // Close frees the stream's groups. Results already returned stay valid.
 func (s *Stream) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.aggregator.Close()
-	s.err = fmt.Errorf("the stream is %w", ErrClosed)
+	s.execution.env.Dictionaries.Close()
+	s.err = fault.Closed("stream")
 	return nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/sumac/sumac/internal/source"
 	"github.com/sumac/sumac/internal/spill"
 	"github.com/sumac/sumac/internal/tuning"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // An Env is what one query runs with.
@@ -32,6 +33,8 @@ type Env struct {
 	Budget    *budget.Budget
 	Spill     *spill.Space
 	Router    backend.Router
+	// Dictionaries, if set, keeps the copies of dictionaries from one scan to the next.
+	Dictionaries *vec.Dictionaries
 }
 
 // An Output is a query's result, a batch at a time. It belongs to one goroutine.

@@ -89,7 +89,7 @@ func newReader(p *plan.Plan, exprs []expr.Expr) *reader {
 func (r *reader) attach(s *scan) {
 	r.scan = s
 	for i := range r.loaders {
-		r.loaders[i].Share(&s.dictionaries)
+		r.loaders[i].Share(s.dictionaries)
 	}
 }
 

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -41,7 +42,8 @@ type scan struct {
 	cells        int64         // the values in the widest column's row
 	blockRows    int
 	start        state.Position
-	dictionaries vec.Dictionaries
+	dictionaries *vec.Dictionaries // the Env's, or else own
+	own          vec.Dictionaries
 
 	mu      sync.Mutex
 	opened  int
@@ -67,7 +69,7 @@ func openScan(ctx context.Context, env *Env, p *plan.Plan, src source.Source, st
 		return nil, err
 	}
 	s := &scan{source: opened, fields: make([]arrow.Field, len(p.Columns)), cells: 1, start: start, end: start}
-	s.places = p.Columns
+	s.places, s.dictionaries = p.Columns, cmp.Or(env.Dictionaries, &s.own)
 	if _, whole := opened.(source.Whole); !whole {
 		s.places = make([]int, len(p.Columns))
 		for i := range s.places {
@@ -217,7 +219,7 @@ func (s *scan) close(err error) error {
 		errs = errors.Join(errs, c.close())
 	}
 	s.reading = nil
-	s.dictionaries.Close()
+	s.own.Close()
 	if errs = errors.Join(errs, s.source.Close()); err == nil {
 		return errs
 	}

@@ -18,6 +18,7 @@ import (
 type dictionary struct {
 	source arrow.ArrayData
 	values *Vector
+	idle   bool // whether it has not been asked for since the last Sweep
 }
 
 func (d *dictionary) release() {
@@ -45,14 +46,28 @@ func (c *Dictionaries) Close() {
 	c.recent = nil
 }
 
+// Sweep releases those that no loader has asked for since the last Sweep. No
+// loader may be open.
+func (c *Dictionaries) Sweep() {
+	for i := range c.recent {
+		if d := &c.recent[i]; d.idle {
+			d.release()
+		} else {
+			d.idle = true
+		}
+	}
+	c.recent = slices.DeleteFunc(c.recent, func(d dictionary) bool { return d.source == nil })
+}
+
 func (c *Dictionaries) values(source arrow.ArrayData) (*Vector, error) {
 	if c == nil {
 		return Copy(source)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, d := range c.recent {
+	for i, d := range c.recent {
 		if d.source == source {
+			c.recent[i].idle = false
 			return d.values, nil
 		}
 	}
@@ -65,7 +80,7 @@ func (c *Dictionaries) values(source arrow.ArrayData) (*Vector, error) {
 		c.recent = slices.Delete(c.recent, 0, 1)
 	}
 	source.Retain()
-	c.recent = append(c.recent, dictionary{source, values})
+	c.recent = append(c.recent, dictionary{source: source, values: values})
 	return values, nil
 }
 
@@ -94,7 +109,7 @@ func (l *Loader) loadCodes(data arrow.ArrayData, index arrow.Type, lo, hi int) (
 		}
 		l.dict.release()
 		source.Retain()
-		l.dict = dictionary{source, values}
+		l.dict = dictionary{source: source, values: values}
 	}
 	dict := l.dict.values
 	if dict.Len == 0 && l.out.Nulls() == l.out.Len {
