@@ -2,6 +2,7 @@ package flight
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -61,6 +62,57 @@ func TestUploadsOutliveTheServer(t *testing.T) {
 	r.ok(r.client.Append(t.Context(), "t", readerOf(sample())))
 	r.expect(sumByKey, "a 8|b 14|c 20|(null) 8")
 	r.same(tree(dir), layout+" _sumac/tables/t/0000000004.append.arrows")
+}
+
+func TestManySmallAppendsAreJoined(t *testing.T) {
+	const uploads = 258
+	dir := t.TempDir()
+	r := start(t, WithDataDir(dir))
+	coded := []arrow.Field{field("k", codedType), kv[1]}
+	upload := func(i int) {
+		key, value := fmt.Sprintf(`["%d"]`, i), fmt.Sprint([]int{i})
+		mixed := map[bool][]arrow.Field{true: coded, false: kv}[i == 9]
+		for table, fields := range map[string][]arrow.Field{"plain": kv, "coded": coded, "mixed": mixed} {
+			if i == 0 {
+				r.put(table, record(fields, key, value))
+			} else {
+				r.ok(r.client.Append(t.Context(), table, readerOf(record(fields, key, value))))
+			}
+		}
+	}
+	var want []string
+	for i := range uploads {
+		if i == 100 { // the count goes on after a restart
+			r.stop()
+			r = start(t, WithDataDir(dir))
+		}
+		upload(i)
+		want = append(want, fmt.Sprint(i, " ", i))
+	}
+	r.stop()
+	r.same(tree(dir+"/_sumac/tables/plain"), "0000000257.create.arrows 0000000258.append.arrows 0000000259.append.arrows")
+	r.same(tree(dir+"/_sumac/tmp"), "")
+	if files := strings.Count(tree(dir), ".arrows"); files != 3+2*uploads {
+		t.Errorf("there are %d files, so tables with dictionaries were joined", files)
+	}
+	r = start(t, WithDataDir(dir))
+	for _, table := range []string{"plain", "coded", "mixed"} {
+		r.expect("SELECT * FROM "+table, strings.Join(want, "|"))
+	}
+}
+
+func TestADamagedFileIsNotJoined(t *testing.T) {
+	dir := t.TempDir()
+	r := start(t, WithDataDir(dir))
+	r.put("t", sample())
+	first := dir + "/_sumac/tables/t/0000000001.create.arrows"
+	r.ok(os.Truncate(first, must(os.Stat(first)).Size()-16))
+	for range 255 {
+		r.ok(r.client.Append(t.Context(), "t", readerOf(sample())))
+	}
+	if files := strings.Count(tree(dir), ".arrows"); files != 256 {
+		t.Errorf("%d files are left", files)
+	}
 }
 
 // fixture copies a data folder of version 1, which every release must open.

@@ -184,7 +184,11 @@ func (c *Catalog) extend(ctx context.Context, name string, base *agg.Table, s *s
 	if c.store == nil || len(s.records) == 0 {
 		return apply()
 	}
-	return c.store.Append(name, s.file, apply)
+	if err := c.store.Append(name, s.file, apply); err != nil {
+		return err
+	}
+	c.compact(name, base)
+	return nil
 }
 
 // extended checks that an upload may go to its target. It returns the table to

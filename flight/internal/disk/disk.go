@@ -11,7 +11,8 @@
 // appends that follow, numbered without a gap; an empty NNNNNNNNNN.drop ends it.
 // An upload is written and synced under tmp, and one rename puts it in the log,
 // so it is there whole or not at all. Entries before the last create or drop
-// mean nothing, and are deleted when convenient.
+// mean nothing, and are deleted when convenient. That also lets one create take
+// the place of many small appends ([Store.Compact]).
 //
 // All access goes through an os.Root, so no name or link leads out of the folder.
 package disk
@@ -48,8 +49,9 @@ var ErrReadOnly = errors.New("the data folder is read-only")
 // calls that read or change the logs must take turns.
 type Store struct {
 	root *os.Root
-	lock *flock.Flock      // nil if the folder is read-only
-	next map[string]uint64 // the number of each table's next entry
+	lock *flock.Flock // nil if the folder is read-only
+	// The numbers of each table's last create, and of its next entry.
+	created, next map[string]uint64
 }
 
 // Open opens or creates a data folder, and clears away unfinished uploads.
@@ -61,7 +63,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{root: root, next: map[string]uint64{}}
+	s := &Store{root: root, created: map[string]uint64{}, next: map[string]uint64{}}
 	if err = s.checkVersion(); err == nil {
 		err = s.claim(dir)
 	}

@@ -85,7 +85,7 @@ func (s *Store) Recover() (tables []Table, err error) {
 			s.next[name] = log[len(log)-1].number + 1
 		}
 		if live := liveEntries(log); len(live) > 0 {
-			tables = append(tables, tableOf(name, live))
+			tables, s.created[name] = append(tables, tableOf(name, live)), live[0].number
 		}
 		s.prune(name)
 	}
@@ -131,6 +131,7 @@ func (s *Store) prune(table string) {
 		}
 	}
 	if s.root.Remove(folder) == nil { // which fails unless it is empty
+		delete(s.created, table)
 		delete(s.next, table)
 	}
 }
@@ -180,6 +181,8 @@ func (s *Store) add(table, kind string, place func(name string) error, apply fun
 		}
 		err = errors.Join(err, undoErr) // the entry stays, so its number is used up
 	}
-	s.next[table] = number + 1
+	if s.next[table] = number + 1; kind == create {
+		s.created[table] = number
+	}
 	return err
 }
