@@ -228,3 +228,22 @@ func FuzzJSON(f *testing.F) {
 	}
 	f.Fuzz(fuzzInput)
 }
+
+// As text, 7.5 is greater than 1250.5, so max and ORDER BY would mislead in silence.
+func TestAmountsReadAsTextAreWarnedOf(t *testing.T) {
+	for content, warns := range map[string]bool{
+		"a\n$1250.5\n$7.5\n":           true,
+		"a\n12 kg\n7 kg\n":             true,
+		`{"a": "1250.5"} {"a": "7.5"}`: true,
+		`{"a": "1250"} {"a": "7"}`:     false,
+		"a\n00123\n007\n":              false,
+	} {
+		for _, declared := range []Option{nil, WithType("a", arrow.BinaryTypes.String)} {
+			var said string
+			must(readText(t, content, declared, WithWarnings(func(message string) { said += message })))
+			if strings.Contains(said, "is read as text") != (warns && declared == nil) {
+				t.Errorf("%q gives the warning %q", content, said)
+			}
+		}
+	}
+}

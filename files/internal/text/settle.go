@@ -229,7 +229,7 @@ func (r *Reader) whyText(c *column) (note string, isAside bool) {
 	case c.traits&sawLabel != 0 && c.spoiler.value != nil:
 		return because(c.spoiler, "; leading zeros and long ids are kept unless --type asks for a number"), true
 	case c.typed == 0 && quantity().Match(c.first.value):
-		return because(c.first, ", which is more than a number; replace and CAST can take a unit off"), true
+		return because(c.first, ", which is more than a number; replace and CAST can take a unit off"), false
 	case 2*c.typed < c.values:
 		return "", false
 	case c.spoiler.value == nil && c.allowed()&r.opts.permitted() == 0:
@@ -237,7 +237,9 @@ func (r *Reader) whyText(c *column) (note string, isAside bool) {
 	case c.spoiler.value == nil:
 		return "", false
 	case r.csv == nil && c.typed == c.values:
-		return because(c.spoiler, " in quotes, or of another type than the lines before; --type sets the type"), c.spoiler.line == c.first.line
+		// Whole numbers that are all in quotes are likely ids.
+		areIDs := c.spoiler.line == c.first.line && c.traits&(sawDecimalPoint|sawDecimalComma) == 0
+		return because(c.spoiler, " in quotes, or of another type than the lines before; --type sets the type"), areIDs
 	}
 	return because(c.spoiler, "; if that means no value, name it with --null"), false
 }
