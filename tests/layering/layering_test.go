@@ -6,8 +6,10 @@ import (
 	"go/token"
 	"io/fs"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,29 +21,44 @@ const (
 	root   = "../.."
 )
 
-// layers lists folders. One may import only itself and those in later rows.
-var layers = [][]string{
-	{"bench", "examples", "integrations", "scripts", "tests"},
-	{"cmd"},
-	{"flight", "arrowv18"},
-	{"files"},
-	{"agg"},
-	{"internal/dispatch"},
-	{"internal/cpu", "internal/gpu"},
-	{"internal"},
+// readLayers returns the folders in each row of the manual's table of packages,
+// below those that may import anything.
+func readLayers(t *testing.T) [][]string {
+	const publicRows = 4
+	manual, err := os.ReadFile(root + "/docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	layers := [][]string{{"bench", "examples", "integrations", "scripts", "tests"}}
+	for i, cell := range regexp.MustCompile("(?m)^\\| `(.*?)` \\|").FindAllStringSubmatch(string(manual), -1) {
+		row := strings.Split(cell[1], "`, `")
+		for j := range row {
+			if i >= publicRows {
+				row[j] = "internal/" + row[j]
+			}
+			if _, err := os.Stat(filepath.Join(root, row[j])); err != nil {
+				t.Errorf("the table has a package that does not exist: %v", err)
+			}
+		}
+		layers = append(layers, row)
+	}
+	return layers
 }
 
-func layerOf(t *testing.T, path string) (folder string, layer int) {
-	for layer, row := range layers { // the first match is the most specific
+func layerOf(t *testing.T, layers [][]string, path string) (folder string, layer int) {
+	for layer, row := range layers {
 		for _, folder := range row {
 			if strings.HasPrefix(path+"/", folder+"/") {
 				return folder, layer
 			}
 		}
 	}
-	t.Errorf("%s is in no layer", path)
+	t.Fatalf("%s is in no row of the table of packages in docs/architecture.md", path)
 	return "", -1
 }
+
+// apart are the folders that do not import the others in their row.
+var apart = []string{"flight", "arrowv18", "internal/cpu", "internal/gpu"}
 
 // imports returns what each folder imports outside its tests, under any build tags.
 func imports(t *testing.T) map[string][]string {
@@ -68,12 +85,12 @@ func imports(t *testing.T) map[string][]string {
 }
 
 func TestImportsRunDown(t *testing.T) {
-	all := imports(t)
+	all, layers := imports(t), readLayers(t)
 	for _, from := range slices.Sorted(maps.Keys(all)) {
 		if from == root {
 			continue
 		}
-		fromFolder, fromLayer := layerOf(t, from)
+		fromFolder, fromLayer := layerOf(t, layers, from)
 		for _, imported := range all[from] {
 			if strings.Contains(imported, "cogentcore/webgpu") && from != "internal/device" {
 				t.Errorf("%s imports the GPU binding, which only internal/device may", from)
@@ -82,7 +99,8 @@ func TestImportsRunDown(t *testing.T) {
 			if !ours {
 				continue
 			}
-			if toFolder, toLayer := layerOf(t, to); toFolder != fromFolder && toLayer <= fromLayer {
+			toFolder, toLayer := layerOf(t, layers, to)
+			if toLayer < fromLayer || toLayer == fromLayer && toFolder != fromFolder && slices.Contains(apart, fromFolder) {
 				t.Errorf("%s imports %s, which is not below it", from, to)
 			}
 			if strings.HasPrefix(from, "internal/reference") != strings.HasPrefix(to, "internal/reference") {
