@@ -137,4 +137,8 @@ func TestErrorsSpellTypesAsTheSchemaCommandDoes(t *testing.T) {
 			}
 		}
 	}
+	_, err := agg.Select(agg.Col("k").Cast(text).Coalesce(nil).Sqrt()).Schema(scriptedSchema)
+	if !strings.Contains(fmt.Sprint(err), "coalesce(CAST(k AS string), NULL::string) (string)") {
+		t.Errorf("a cast gives %v", err)
+	}
 }

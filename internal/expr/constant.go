@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/sumac/sumac/internal/expr/civil"
+	"github.com/sumac/sumac/internal/typename"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -228,7 +229,7 @@ func (c *Const) String() string {
 	case v.Kind == vec.Null:
 		return "NULL"
 	case c.IsNull():
-		return "NULL::" + v.Type.String()
+		return "NULL::" + typename.Of(v.Type)
 	case !v.Kind.Scalar():
 		return c.nestedString()
 	case v.Type.ID() == arrow.STRING:
@@ -236,14 +237,14 @@ func (c *Const) String() string {
 	case v.Type.ID() == arrow.INT64 || v.Type.ID() == arrow.BOOL:
 		return show(v, 0)
 	default:
-		return show(v, 0) + "::" + v.Type.String()
+		return show(v, 0) + "::" + typename.Of(v.Type)
 	}
 }
 
 func (c *Const) nestedString() string {
 	array := vec.ToArrow(goAllocator, c.Value)
 	defer array.Release()
-	return array.String() + "::" + c.Type().String()
+	return array.String() + "::" + typename.Of(c.Type())
 }
 
 func (c *Const) write(w *strings.Builder) { w.WriteString(c.String()) }

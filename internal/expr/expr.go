@@ -157,7 +157,7 @@ func (c *Call) write(w *strings.Builder) {
 		arg.write(w)
 	}
 	if strings.HasSuffix(c.Name, Cast) {
-		w.WriteString(" AS " + c.typ.String())
+		w.WriteString(" AS " + typename.Of(c.typ))
 	}
 	w.WriteByte(')')
 }
