@@ -26,7 +26,7 @@ type inputFlags struct {
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.types, "type", nil, "read a column as a type, as in `zip=string` or price='decimal(12,2)' (repeatable)")
+	flags.StringArrayVar(&f.types, "type", nil, "set a `column=type`, as in zip=string or price='decimal(12,2)' (repeatable)")
 	flags.StringArrayVar(&f.text.Nulls, "null", nil, "a `text` that stands for null in CSV and JSON (repeatable)")
 	flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV cells, or tab (default: detected)")
 	choiceFlag(cmd, &f.decimal, "decimal", "the decimal mark in CSV (default: detected)", "point", "comma")

@@ -47,6 +47,7 @@ Exit status: 0 on success, 1 for a failed query or bad input, 2 for bad usage,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v too
 	root.SetVersionTemplate("sumac {{.Version}}\n")
 	root.AddCommand(
 		newGroupBy(),

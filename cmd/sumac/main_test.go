@@ -86,7 +86,7 @@ func TestFailures(t *testing.T) {
 		{"groupby - --by k -o out.xlsx", exitUsage, "--format"},
 		{"groupby - --by k --partition-by k", exitUsage, "-o"},
 		{"sql SELECT 1", exitUsage, "in quotes"},
-		{"groupby - --by k -o missing/out.csv", exitFailure, "missing"},
+		{"groupby - --by k -o missing/out.csv", exitFailure, "the folder missing does not exist"},
 		{"groupby missing.csv --by k", exitFailure, "missing.csv"},
 		{"groupby - --by kk", exitFailure, `"kk"`},
 		{"groupby - --agg sum(", exitFailure, "--agg: syntax error"},

@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -71,7 +74,11 @@ func (f *outputFlags) resolve(stdout io.Writer) error {
 	case f.spreadsheetSafe && format != files.CSV && format != files.TSV && (format != files.TextTable || f.path != ""):
 		return usagef("--spreadsheet-safe is for CSV and TSV, not %s", format)
 	}
-	_, err := os.Stat(filepath.Dir(filepath.Clean(f.path)))
+	folder := filepath.Dir(filepath.Clean(f.path))
+	_, err := os.Stat(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot write %s: the folder %s does not exist", f.path, folder)
+	}
 	return err
 }
 

@@ -13,7 +13,7 @@ func TestCommandsAndFlagsAreKept(t *testing.T) {
 	var lines []string
 	root := newRoot()
 	root.InitDefaultCompletionCmd()
-	for _, command := range root.Commands() {
+	for _, command := range append(root.Commands(), root) {
 		lines = append(lines, command.CommandPath())
 		command.Flags().VisitAll(func(f *pflag.Flag) {
 			line := fmt.Sprintf("%s --%s", command.CommandPath(), f.Name)
