@@ -38,6 +38,12 @@ type Worker interface {
 	Close()
 }
 
+// A LongWorker is at times faster with blocks longer than state.BlockRows.
+type LongWorker interface {
+	// WelcomesLongBlocks reports whether the next block may be a whole morsel.
+	WelcomesLongBlocks() bool
+}
+
 // Progress is what is known of a job when a chunk of rows is about to be read.
 type Progress struct {
 	// Seen is the number of rows that all workers have read.

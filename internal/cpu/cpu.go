@@ -2,8 +2,10 @@
 //
 // Each worker turns a block's keys into dense ids and folds the block into a
 // private table, with one call per state and block. That stops paying when the
-// table outgrows the caches and most keys are new, so a worker watches how its
-// groups grow, and then shuffles its rows to the store's partitions instead.
+// table outgrows the caches, or when merging all the workers' tables would do the
+// work over again. So a worker watches how its groups grow, estimates how many
+// there will be (policy.go), and either makes room for them or shuffles its rows to
+// the store's partitions instead. If the keys turn out to be few, it goes back.
 package cpu
 
 import (
@@ -26,16 +28,20 @@ func (processor) Start(job *backend.Job) (backend.Worker, error) {
 type worker struct {
 	job      *backend.Job
 	table    *store.Table
-	shuffler *store.Shuffler // takes over from the table, once it is set
+	shuffler *store.Shuffler // takes over from the table, while it is set
+	forGood  bool            // whether the table is too large to go back to
 	rows     int64           // in the table
 	reviewAt int             // the groups at which to think about shuffling
-	shuffled int
+	shuffled int64
+}
+
+func (w *worker) WelcomesLongBlocks() bool {
+	return len(w.job.Store.Keys) == 0 || w.shuffler != nil && w.shuffler.WelcomesLongBlocks()
 }
 
 func (w *worker) Add(keys []*vec.Vector, b *state.Block) error {
 	if w.shuffler != nil {
-		w.shuffled += b.Len
-		return w.shuffler.Add(keys, b)
+		return w.shuffle(keys, b)
 	}
 	if w.table.Groups() == 0 { // a stream's result, or spilling, may have emptied it
 		w.rows, w.reviewAt = 0, tuning.Size(firstReview)
@@ -45,13 +51,38 @@ func (w *worker) Add(keys []*vec.Vector, b *state.Block) error {
 	}
 	w.rows += int64(b.Len)
 	full, err := w.table.Relieve(b.Len)
-	if groups := w.table.Groups(); groups >= w.reviewAt && !full {
-		w.reviewAt = 2 * groups
-		full = shuffles(growth{w.rows, groups, w.job.Rows, w.job.Threads})
+	if err != nil || len(keys) == 0 {
+		return err
 	}
-	if full {
+	w.forGood = full || w.table.States.Sprawl() > int64(tuning.Size(maxSprawl))
+	if w.forGood || w.table.Groups() >= w.reviewAt && w.review() {
 		w.shuffler = w.job.Store.NewShuffler()
 	}
+	return nil
+}
+
+// review reports whether to shuffle, and if not makes room for the groups to come.
+func (w *worker) review() (shuffle bool) {
+	g := growth{w.rows, int64(w.table.Groups()), w.job.Rows, w.job.Threads}
+	if w.reviewAt = 2 * w.table.Groups(); g.shuffles() {
+		return true
+	}
+	w.table.Reserve(g.room())
+	return false
+}
+
+func (w *worker) shuffle(keys []*vec.Vector, b *state.Block) error {
+	before, pause := w.shuffled, int64(tuning.Size(shuffleReviewRows))
+	w.shuffled += int64(b.Len)
+	if err := w.shuffler.Add(keys, b); err != nil || w.forGood || before/pause == w.shuffled/pause {
+		return err
+	}
+	if rows, groups := w.job.Store.Shuffled(); !(growth{rows, groups, w.job.Rows, w.job.Threads}).returns() {
+		return nil
+	}
+	err := w.Flush()
+	w.Close()
+	w.shuffler, w.shuffled = nil, 0
 	return err
 }
 
@@ -63,6 +94,10 @@ func (w *worker) Flush() error {
 }
 
 // Groups counts each shuffled row as a group, since most are.
-func (w *worker) Groups() int { return w.table.Groups() + w.shuffled }
+func (w *worker) Groups() int { return w.table.Groups() + int(w.shuffled) }
 
-func (w *worker) Close() {}
+func (w *worker) Close() {
+	if w.shuffler != nil {
+		w.shuffler.Close()
+	}
+}

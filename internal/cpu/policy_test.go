@@ -15,11 +15,37 @@ func TestShuffles(t *testing.T) {
 		"sorted keys repeat in cache":   {growth{rows: 1 << 25, groups: 1 << 21, total: 1 << 30, threads: 16}, false},
 		"100,000 keys, many rows each":  {growth{rows: 40_000, groups: 33_000, total: 1e8, threads: 2}, false},
 		"100,000 keys, few rows each":   {growth{rows: 40_000, groups: 33_000, total: 2e5, threads: 2}, true},
+		"100,000 keys, many to merge":   {growth{rows: 40_000, groups: 33_000, total: 2e6, threads: 16}, true},
 		"100,000 keys, nobody to merge": {growth{rows: 40_000, groups: 33_000, total: 2e5, threads: 1}, false},
 	} {
-		if got := shuffles(c.growth); got != c.want {
+		if got := c.shuffles(); got != c.want {
 			t.Errorf("%s: shuffles is %v", name, got)
 		}
+	}
+}
+
+func TestReturns(t *testing.T) {
+	for name, c := range map[string]struct {
+		growth
+		want bool
+	}{
+		"nothing is known yet":      {growth{total: 1e8, threads: 2}, false},
+		"5,000 keys in a cycle":     {growth{rows: 1 << 15, groups: 5000, total: 1e8, threads: 16}, true},
+		"keys are still new":        {growth{rows: 1 << 15, groups: 1 << 14, total: 1e8, threads: 2}, false},
+		"a million keys, repeating": {growth{rows: 1e7, groups: 1e6, total: 1e8, threads: 16}, false},
+	} {
+		if got := c.returns(); got != c.want {
+			t.Errorf("%s: returns is %v", name, got)
+		}
+	}
+}
+
+func TestRoom(t *testing.T) {
+	if room := (growth{rows: 18_000, groups: 16_473, total: 1e7, threads: 2}).room(); room < 100_000 || room > 115_000 {
+		t.Errorf("100,000 keys get room for %d", room)
+	}
+	if room := (growth{rows: 4096, groups: 4090, total: 1e7, threads: 2}).room(); room != 0 {
+		t.Errorf("six repeats get room for %d", room)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/backend"
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/parallel"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/source"
@@ -23,6 +24,7 @@ type Aggregator struct {
 	env       *Env
 	plan      *plan.Plan
 	ordered   bool
+	plain     bool // whether rows reach the backend as they are loaded
 	workers   []*worker
 	absorbers []*store.Table // one for each worker of Absorb
 	next      state.Position // past every row consumed
@@ -39,8 +41,16 @@ func NewAggregator(env *Env, p *plan.Plan, rows int64) *Aggregator {
 	}
 	return &Aggregator{
 		Job: backend.Job{Plan: p.Aggregation, Store: store.New(config), Rows: rows, Threads: env.Threads},
-		env: env, plan: p, ordered: config.Ordered(),
+		env: env, plan: p, ordered: config.Ordered(), plain: isPlain(p),
 	}
+}
+
+// isPlain reports whether a plan has no filter, and aggregates bare columns of fixed
+// width by bare columns. No stage before the backend then needs short blocks.
+func isPlain(p *plan.Plan) bool {
+	computed := func(e expr.Expr) bool { _, bare := e.(*expr.Column); return !bare }
+	wide := func(e expr.Expr) bool { return computed(e) || vec.KindOf(e.Type()) == vec.Bytes }
+	return p.Where == nil && !slices.ContainsFunc(p.Aggregation.Keys, computed) && !slices.ContainsFunc(p.Aggregation.Args, wide)
 }
 
 // Consume aggregates a source, whose rows come after all earlier ones. If it
@@ -140,8 +150,11 @@ func (w *worker) consume(m morsel) error {
 	if err != nil {
 		return err
 	}
-	keys := len(a.Job.Plan.Keys)
-	err = w.reader.read(m, w.reader.scan.blockRows, func(values []*vec.Vector, rows int) error {
+	keys, blockRows := len(a.Job.Plan.Keys), w.reader.scan.blockRows
+	if long, ok := to.(backend.LongWorker); ok && a.plain && w.reader.scan.flat && long.WelcomesLongBlocks() {
+		blockRows = m.hi - m.lo
+	}
+	err = w.reader.read(m, blockRows, func(values []*vec.Vector, rows int) error {
 		return to.Add(values[:keys], w.blockOf(values[keys:], rows))
 	})
 	if groups := int64(to.Groups()); groups > a.groups.Load() {

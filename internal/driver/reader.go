@@ -12,58 +12,6 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// A sieve keeps the rows of a block for which a predicate is true.
-type sieve struct {
-	filter *expr.Filter // nil keeps all
-	needed []bool       // the columns that are read afterwards; nil for all
-	taken  []vec.Buffer
-	out    []*vec.Vector
-	// rows are the last block's kept rows, or nil if all were.
-	rows []int32
-	runs []vec.Run
-}
-
-// rowsPerRun is the mean length from which kept rows are copied a run at a
-// time. TPC-H Q1, which keeps 98%, shows the gain.
-const rowsPerRun = 24
-
-func newSieve(predicate expr.Expr, needed []bool) sieve {
-	if predicate == nil {
-		return sieve{}
-	}
-	return sieve{filter: expr.NewFilter(predicate), needed: needed}
-}
-
-func (s *sieve) apply(columns []*vec.Vector, rows int) (_ []*vec.Vector, kept int, err error) {
-	if s.filter == nil {
-		return columns, rows, nil
-	}
-	if s.rows, err = s.filter.Select(columns, rows); err != nil || len(s.rows) == 0 {
-		return nil, 0, err
-	}
-	if len(s.rows) == rows {
-		s.rows = nil
-		return columns, rows, nil
-	}
-	if s.out == nil {
-		s.taken, s.out = make([]vec.Buffer, len(columns)), make([]*vec.Vector, len(columns))
-	}
-	dense := (rows-len(s.rows))*rowsPerRun < rows
-	if dense {
-		s.runs = vec.Runs(s.runs, s.rows)
-	}
-	for i, v := range columns {
-		switch {
-		case s.needed != nil && !s.needed[i]:
-		case dense:
-			s.out[i] = s.taken[i].TakeRuns(v, s.runs)
-		default:
-			s.out[i] = s.taken[i].Take(v, s.rows)
-		}
-	}
-	return s.out, len(s.rows), nil
-}
-
 // A reader turns one worker's morsels into blocks: it loads the columns,
 // filters the rows and evaluates expressions over them.
 type reader struct {
@@ -71,6 +19,9 @@ type reader struct {
 	loaders   []vec.Loader
 	columns   []*vec.Vector
 	where     sieve
+	sparse    bool // whether the filter lately kept few rows
+	gleaned   []int32
+	cutter    vec.Cutter
 	evaluator *expr.Evaluator
 	first     state.Position // of the current block, before filtering
 	positions []state.Position
@@ -99,36 +50,87 @@ func (r *reader) detach() {
 	}
 }
 
-// read passes each block of a morsel that keeps any rows to use.
-func (r *reader) read(m morsel, blockRows int, use func(values []*vec.Vector, rows int) error) error {
-	for lo := m.lo; lo < m.hi; lo += blockRows {
-		hi := min(lo+blockRows, m.hi)
+// A blockUser takes the values of a reader's expressions for some rows.
+type blockUser func(values []*vec.Vector, rows int) error
+
+// sparseShare is the part of the rows, one in so many, below which a filter's rows
+// are gleaned from a whole morsel.
+const sparseShare = 8
+
+// read passes each block of a morsel that keeps any rows to use. Only a reader
+// without a filter may be asked for more than state.BlockRows.
+func (r *reader) read(m morsel, blockRows int, use blockUser) error {
+	for lo, hi := m.lo, 0; lo < m.hi; lo = hi {
+		if hi = min(lo+blockRows, m.hi); r.sparse && blockRows == state.BlockRows {
+			hi = m.hi
+		}
 		err := r.load(m.record, lo, hi)
 		for errors.Is(err, vec.ErrBlockTooLarge) && hi-lo > 1 {
-			blockRows = (hi-lo)/hugeValuesCut + 1
+			blockRows = min((hi-lo)/hugeValuesCut+1, state.BlockRows-1)
 			hi = lo + blockRows
 			err = r.load(m.record, lo, hi)
 		}
 		if err != nil {
 			return err
 		}
-		columns, rows, err := r.where.apply(r.columns, hi-lo)
+		if r.first = m.position + state.Position(lo-m.lo); hi-lo > blockRows {
+			err = r.glean(hi-lo, use)
+		} else {
+			err = r.sift(hi-lo, use)
+		}
 		if err != nil {
-			return err
-		}
-		if rows == 0 {
-			continue
-		}
-		values, err := r.evaluator.Eval(columns, rows)
-		if err != nil {
-			return err
-		}
-		r.first = m.position + state.Position(lo-m.lo)
-		if err := use(values, rows); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// sift makes a block of the loaded rows that the filter keeps.
+func (r *reader) sift(rows int, use blockUser) error {
+	columns, kept, err := r.where.apply(r.columns, rows)
+	if r.sparse = kept*sparseShare < rows && r.scan.flat; err != nil || kept == 0 {
+		return err
+	}
+	return r.evaluate(columns, kept, use)
+}
+
+// glean is sift for many blocks' rows, of which few are kept. Those go on together,
+// so that the later stages are called seldom and their cache misses overlap.
+func (r *reader) glean(rows int, use blockUser) error {
+	kept := 0
+	r.gleaned = r.gleaned[:0]
+	for lo := 0; lo < rows; lo += state.BlockRows {
+		hi := min(lo+state.BlockRows, rows)
+		selection, err := r.where.filter.Select(r.cutter.Cut(r.columns, lo, hi), hi-lo)
+		if err == nil && len(r.gleaned)+len(selection) > state.BlockRows {
+			err = r.passGleaned(rows, use)
+		}
+		if err != nil {
+			return err
+		}
+		for _, row := range selection {
+			r.gleaned = append(r.gleaned, int32(lo)+row)
+		}
+		kept += len(selection)
+	}
+	r.sparse = kept*sparseShare < rows
+	return r.passGleaned(rows, use)
+}
+
+func (r *reader) passGleaned(rows int, use blockUser) error {
+	if len(r.gleaned) == 0 {
+		return nil
+	}
+	r.where.rows, r.gleaned = r.gleaned, r.gleaned[:0]
+	return r.evaluate(r.where.take(r.columns, rows), len(r.where.rows), use)
+}
+
+func (r *reader) evaluate(columns []*vec.Vector, rows int, use blockUser) error {
+	values, err := r.evaluator.Eval(columns, rows)
+	if err != nil {
+		return err
+	}
+	return use(values, rows)
 }
 
 // hugeValuesCut is how many times shorter blocks get once one does not fit. It is

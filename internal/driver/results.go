@@ -18,9 +18,10 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// A result's batch is cut once it reaches either size.
+// A result's batch is cut once it reaches either size. That many rows are a section
+// of a shuffled run, whose memory the batch can so take over.
 const (
-	batchRows  = 1 << 15
+	batchRows  = 1 << 13
 	batchBytes = 16 << 20
 )
 
@@ -142,9 +143,14 @@ func newCollector(mem memory.Allocator, p *plan.Plan) *collector {
 }
 
 func (c *collector) Add(columns []*vec.Vector) error {
-	c.open.Append(columns)
-	if c.full() {
-		return c.Finish()
+	for lo, rows := 0, columns[0].Len; lo < rows; {
+		hi := min(rows, lo+tuning.Size(batchRows)-c.open.Vectors[0].Len)
+		for i, b := range c.open.Buffers {
+			b.AppendRange(columns[i], lo, hi)
+		}
+		if lo = hi; c.full() {
+			c.cut()
+		}
 	}
 	return nil
 }
@@ -155,11 +161,15 @@ func (c *collector) full() bool {
 
 // Finish ends the current batch.
 func (c *collector) Finish() error {
+	c.cut()
+	return nil
+}
+
+func (c *collector) cut() {
 	if rows := c.open.Vectors[0].Len; rows > 0 {
 		c.batches = append(c.batches, vec.ToRecord(c.mem, c.schema, c.open.Vectors, rows))
 		c.open.Reset()
 	}
-	return nil
 }
 
 func (c *collector) Close() {

@@ -36,11 +36,13 @@ type morsel struct {
 // A scan deals out a source's rows. A worker opens a split and reads it alone;
 // when none is left to open, it joins one that is being read.
 type scan struct {
-	source       source.Scan
-	fields       []arrow.Field // of the columns read, without encodings
-	places       []int         // where those are in a batch
-	cells        int64         // the values in the widest column's row
-	blockRows    int
+	source    source.Scan
+	fields    []arrow.Field // of the columns read, without encodings
+	places    []int         // where those are in a batch
+	cells     int64         // the values in the widest column's row
+	blockRows int
+	// flat says that a whole morsel may be loaded at once, since that copies little.
+	flat         bool
 	start        state.Position
 	dictionaries *vec.Dictionaries // the Env's, or else own
 	own          vec.Dictionaries
@@ -68,7 +70,7 @@ func openScan(ctx context.Context, env *Env, p *plan.Plan, src source.Source, st
 	if err != nil {
 		return nil, err
 	}
-	s := &scan{source: opened, fields: make([]arrow.Field, len(p.Columns)), cells: 1, start: start, end: start}
+	s := &scan{source: opened, fields: make([]arrow.Field, len(p.Columns)), cells: 1, flat: true, start: start, end: start}
 	s.places, s.dictionaries = p.Columns, cmp.Or(env.Dictionaries, &s.own)
 	if _, whole := opened.(source.Whole); !whole {
 		s.places = make([]int, len(p.Columns))
@@ -78,11 +80,24 @@ func openScan(ctx context.Context, env *Env, p *plan.Plan, src source.Source, st
 	}
 	for i, c := range p.Columns {
 		s.fields[i] = src.Schema().Field(c)
+		s.flat = s.flat && loadsCheaply(s.fields[i].Type)
 		s.fields[i].Type = vec.ValueType(s.fields[i].Type)
 		s.cells = max(s.cells, cellsOf(s.fields[i].Type))
 	}
 	s.blockRows = int(min(state.BlockRows, blockCells/s.cells+1))
 	return s, nil
+}
+
+// loadsCheaply reports whether a loader takes a few bytes a row at most for a type.
+func loadsCheaply(t arrow.DataType) bool {
+	switch t := vec.Storage(t).(type) {
+	case *arrow.DictionaryType:
+		return loadsCheaply(t.ValueType)
+	case arrow.BinaryViewDataType, arrow.NestedType, *arrow.RunEndEncodedType:
+		return false
+	default:
+		return true
+	}
 }
 
 func cellsOf(t arrow.DataType) int64 {

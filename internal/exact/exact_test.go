@@ -254,3 +254,27 @@ func TestSpecialValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAddFloatsCarriesAndKeepsSpecialValues(t *testing.T) {
+	const rows, blocks = 2048, 40 // enough of the largest mantissas to fill a limb
+	ids, values := make([]uint32, rows), make([]float64, rows)
+	for _, x := range []float64{math.Ldexp(1<<53-1, 24), -math.MaxFloat64, math.Ldexp(1<<52-1, -1074)} {
+		for i := range values {
+			values[i] = x
+		}
+		ids[7], values[7] = 1, math.Inf(-1)
+		o := Outliers{Grid: FloatGrid}
+		for range blocks {
+			o.AddFloats(ids, values, 2)
+		}
+		var n Number
+		want := new(big.Rat).SetFloat64(x)
+		want.Mul(want, big.NewRat(blocks*(rows-1), 1))
+		if o.Total(&n, 0, nil, 0); scaled(&n.Mantissa, n.Exp).Cmp(want) != 0 || n.Special != 0 {
+			t.Errorf("the sum of copies of %g is wrong", x)
+		}
+		if o.Total(&n, 1, nil, 0); n.Mantissa.Sign() != 0 || !math.IsInf(n.Special.Float64(), -1) {
+			t.Errorf("-Inf sums to %v with %v", &n.Mantissa, n.Special)
+		}
+	}
+}

@@ -3,12 +3,14 @@ package exact
 import (
 	"math"
 	"math/bits"
+
+	"github.com/sumac/sumac/internal/kernel"
 )
 
 // LimbBits is the distance between the units of neighbouring limbs. A float
 // splits into parts of up to 51 bits; 48 leaves room to add a block of them.
 const (
-	LimbBits = 48
+	LimbBits = kernel.SpreadBits
 	limbMask = 1<<LimbBits - 1
 )
 

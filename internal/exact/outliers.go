@@ -1,9 +1,8 @@
 package exact
 
 import (
-	"math"
-
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -107,42 +106,65 @@ func (o *Outliers) outgrown(length int) bool {
 	return length >= o.Grid.Limbs/4 || length >= 2 && o.logged >= 2*len(o.heads)
 }
 
-// AddFloats adds values[i] to group ids[i]. It is AddFloat for a column that
-// fits no window, and overlaps the cache misses of many rows.
-func (o *Outliers) AddFloats(ids []uint32, values []float64) {
-	const batch, none = 128, math.MaxUint64
-	var places [batch]uint64 // of each value's first limb in dense, in bytes
+// AddFloats adds values[i] to group ids[i], of a table with so many. It is AddFloat
+// for a column that fits no window, with vector additions for the groups that have
+// all limbs.
+func (o *Outliers) AddFloats(ids []uint32, values []float64, tableGroups int) {
+	const batch, manyRepeats = 256, 4
+	if len(ids) >= manyRepeats*tableGroups {
+		o.promoteAll(tableGroups)
+	}
+	var (
+		parts [kernel.SpreadLimbs + 1][batch]int64 // the last is zeros, to fill a vector
+		cells [batch]uint32
+	)
+	columns := [][]int64{parts[0][:], parts[1][:], parts[2][:], parts[3][:]}
 	for lo := 0; lo < len(ids); lo += batch {
 		groups := ids[lo:min(lo+batch, len(ids))]
-		patterns := vec.Cast[uint64](values[lo:])[:len(groups)]
-		heads, limbs, bias := o.heads, uint64(o.Grid.Limbs), uint64(-1075-o.Grid.Origin)
+		kernel.Spread(columns, cells[:], values[lo:][:len(groups)], o.Grid.Origin)
+		heads, limbs := o.heads, uint64(o.Grid.Limbs)
 		for i, group := range groups {
-			places[i] = none
-			if biased := patterns[i] >> 52 & 0x7ff; biased-1 < 0x7fe && int(group) < len(heads) && heads[group] < 0 {
-				places[i] = 8 * (uint64(^heads[group])*limbs + (biased+bias)/LimbBits)
+			if int(group) < len(heads) {
+				// The head of a log, and a limb that is NotFinite, give a cell out of range.
+				if cell := uint64(uint32(^heads[group]))*limbs + uint64(cells[i]); cell < kernel.NotFinite {
+					cells[i] = uint32(cell)
+					continue
+				}
 			}
+			o.AddFloat(group, values[lo+i])
+			heads, cells[i], parts[0][i], parts[1][i], parts[2][i] = o.heads, 0, 0, 0, 0
 		}
-		kernel.Prefetch(vec.Cast[byte](o.dense), places[:len(groups)])
-		for i, pattern := range patterns {
-			if places[i] == none {
-				o.AddFloat(groups[i], values[lo+i])
-				continue
-			}
-			mantissa, shift := pattern&(1<<52-1)|1<<52, (pattern>>52&0x7ff+bias)%LimbBits
-			if addShifted((*[3]int64)(o.dense[places[i]/8:]), mantissa, shift, int64(pattern)>>63) {
-				carry(o.limbs(o.heads[groups[i]]))
-			}
+		if len(o.dense) > 0 && kernel.Scatter(o.dense, 1, cells[:len(groups)], columns) {
+			o.carryAll(groups)
+		}
+	}
+}
+
+// promoteAll gives all limbs to the first so many groups, and fetches them.
+func (o *Outliers) promoteAll(groups int) {
+	o.heads, o.dense = vec.Reach(o.heads, groups), recycle.Reserve(o.dense, groups*o.Grid.Limbs)
+	kernel.PrefetchAll(vec.Cast[byte](o.dense))
+	for group, head := range o.heads[:groups] {
+		if head >= 0 {
+			o.promote(uint32(group))
+		}
+	}
+}
+
+func (o *Outliers) carryAll(groups []uint32) {
+	for _, group := range groups {
+		if head := o.head(group); head < 0 {
+			carry(o.limbs(head))
 		}
 	}
 }
 
 // promote gives a group all the grid's limbs in place of its log.
 func (o *Outliers) promote(group uint32) int32 {
-	if len(o.dense) == cap(o.dense) { // groups mostly follow one another here, so leap
-		room := min(8*len(o.dense), max(len(o.heads)*o.Grid.Limbs, len(o.dense)+len(o.dense)/2))
-		o.dense = append(make([]int64, 0, room-room%o.Grid.Limbs), o.dense...)
+	if len(o.dense)+o.Grid.Limbs > cap(o.dense) { // groups mostly follow one another here, so leap
+		o.dense = recycle.Reserve(o.dense, min(8*len(o.dense), max(len(o.heads)*o.Grid.Limbs, len(o.dense)+len(o.dense)/2)))
 	}
-	o.dense = vec.Reach(o.dense, len(o.dense)+o.Grid.Limbs)
+	o.dense = recycle.Reach(o.dense, len(o.dense)+o.Grid.Limbs)
 	head := -int32(len(o.dense) / o.Grid.Limbs)
 	for at := o.heads[group]; at != 0; {
 		e := &o.entries[at-1]
@@ -197,6 +219,9 @@ func (o *Outliers) Reset() {
 	o.heads, o.entries, o.dense, o.specials, o.free = o.heads[:0], o.entries[:0], o.dense[:0], o.specials[:0], 0
 	o.logged = 0
 }
+
+// Release gives the memory up for reuse. It is the last call.
+func (o *Outliers) Release() { recycle.Put(&o.dense) }
 
 // Bytes returns the memory held.
 func (o *Outliers) Bytes() int64 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -103,7 +104,8 @@ func (f *Filter) Select(columns []*vec.Vector, rows int) ([]int32, error) {
 			left = countOnes(f.keep)
 		}
 	}
-	f.selection = selectOnes(f.selection, f.keep)
+	f.selection = vec.Resize(f.selection, 8*len(f.keep)+1) // never nil
+	f.selection = f.selection[:kernel.Ones(f.selection, f.keep)]
 	for ; next < len(f.terms) && len(f.selection) > 0; next++ {
 		f.narrow(&f.terms[next], columns, rows)
 	}

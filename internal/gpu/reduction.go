@@ -124,7 +124,7 @@ func (d *decoder) deposit(groups *reduce.State, ids []uint32, set *state.Set) er
 		case state.KindMin, state.KindMax:
 			d.scratch.Reset(spec.Stored)
 			groups.AppendExtremes(m, &d.scratch)
-			if err := to.Load(ids, &d.scratch.Vector, 0); err != nil {
+			if err := to.Load(ids, &d.scratch.Vector); err != nil {
 				return err
 			}
 		default:

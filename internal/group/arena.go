@@ -32,19 +32,17 @@ func (t *arenaTable) len() int { return len(t.hashes) }
 func (t *arenaTable) key(group uint32) []byte { return t.text[t.ends[group+1]:t.ends[group+2]] }
 
 func (t *arenaTable) assign(ids []uint32, v *vec.Vector) {
-	t.block, t.starts = recycle.Resize(t.block, len(ids)), recycle.Resize(t.starts, len(ids))
-	hashes, offsets := t.block, v.Offsets[:len(ids)+1]
-	tableSeed.hashLongTexts(hashes, v, spreader)
+	t.block, t.starts = recycle.Resize(t.block, len(ids)), recycle.Resize(t.starts, len(ids)+kernel.TextLead)
+	hashes := t.block
+	tableSeed.HashTexts(hashes, v.Data, v.Offsets)
 	t.index.candidates(ids, hashes)
-	vec.Gather(t.starts, t.ends, ids)
-	const batch = 16 // rows whose keys are fetched while those before are compared
-	kernel.Prefetch(t.text, t.starts[:min(batch, len(ids))])
-	for lo := 0; lo < len(ids); lo += batch {
-		hi := min(lo+batch, len(ids))
-		kernel.Prefetch(t.text, t.starts[hi:min(hi+batch, len(ids))])
-		for i := lo; i < hi; i++ {
-			held := t.text[t.starts[i]:t.ends[ids[i]+1]]
-			if ids[i]--; ids[i] == t.null || !bytes.Equal(held, v.Data[offsets[i]:offsets[i+1]]) {
+	kernel.PrefetchRows(t.ends, 1, ids)
+	kernel.Gather64(t.starts, t.ends, vec.Cast[int32](ids))
+	t.text = recycle.Spare(t.text, kernel.TextSlack)
+	kernel.ConfirmText(ids, t.text[:cap(t.text)], t.starts, t.ends, v.Data, v.Offsets)
+	if t.null != miss { // empty text is not null
+		for i, id := range ids {
+			if id == t.null {
 				ids[i] = miss
 			}
 		}
@@ -80,10 +78,28 @@ func (t *arenaTable) add(hash uint64, key []byte) uint32 {
 	t.ends = append(recycle.Spare(t.ends, 1), uint64(len(t.text)))
 	t.hashes = append(recycle.Spare(t.hashes, 1), hash)
 	if t.len() >= t.index.room {
-		t.index.resize(t.len())
-		t.index.insertAll(0, t.hashes)
+		t.rehash(t.len())
 	}
 	return uint32(t.len() - 1)
+}
+
+func (t *arenaTable) rehash(groups int) {
+	t.index.resize(groups)
+	t.index.insertAll(0, t.hashes)
+}
+
+func (t *arenaTable) reserve(groups int) {
+	const mostText = 64 << 20 // a few huge keys must not be multiplied
+	t.text = recycle.Reserve(t.text, min(len(t.text)*groups/max(t.len(), 1), mostText))
+	t.ends, t.hashes = recycle.Reserve(t.ends, groups+2), recycle.Reserve(t.hashes, groups)
+	if groups >= t.index.room {
+		t.rehash(groups)
+	}
+}
+
+func (t *arenaTable) idle() {
+	recycle.Put(&t.block)
+	recycle.Put(&t.starts)
 }
 
 func (t *arenaTable) appendKeys(groups []uint32, out *vec.Buffer) {
@@ -103,9 +119,9 @@ func (t *arenaTable) reset() {
 func (t *arenaTable) release() {
 	recycle.Put(&t.text)
 	recycle.Put(&t.index.slots)
-	for _, words := range []*[]uint64{&t.ends, &t.hashes, &t.block, &t.starts} {
-		recycle.Put(words)
-	}
+	recycle.Put(&t.ends)
+	recycle.Put(&t.hashes)
+	t.idle()
 }
 
 func (t *arenaTable) bytes() int64 {

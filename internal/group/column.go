@@ -130,17 +130,24 @@ func (c *column) appendValues(t *wordTable, lanes []field, groups []uint32, out 
 
 // unpack writes a field of the given groups to every step-th element of out.
 func unpack[T uint8 | int32 | uint32 | int64 | uint64](out []T, step int, t *wordTable, f field, groups []uint32) {
+	kernel.PrefetchRows(t.keys[t.width+f.word:], t.width, groups)
 	words, width, shift, mask := t.keys[t.width+f.word:], t.width, uint(f.shift)&63, f.mask()
 	for i, group := range groups {
 		out[i*step] = T(int64(words[int(group)*width]>>shift&mask) + f.base)
 	}
 }
 
-func (c *column) release() {
+func (c *column) idle() {
 	recycle.Put(&c.ids)
 	recycle.Put(&c.words[0])
 	recycle.Put(&c.words[1])
 	if c.text != nil {
+		c.text.Idle()
+	}
+}
+
+func (c *column) release() {
+	if c.idle(); c.text != nil {
 		c.text.Release()
 	}
 }

@@ -168,8 +168,8 @@ func TestPortableAgreesWithAMap(t *testing.T) {
 }
 
 func TestKeysAreComparedWhenEveryHashCollides(t *testing.T) {
-	defer func(was uint64) { spreader = was }(spreader)
-	spreader = 0
+	defer func(was uint64) { tableSeed.Spread = was }(tableSeed.Spread)
+	tableSeed.Spread = 0
 	for seed := range uint64(100) {
 		checkAgainstMap(t, seed, 60)
 	}

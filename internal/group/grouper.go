@@ -16,6 +16,11 @@ type Grouper interface {
 	Len() int
 	// Keys appends the keys of the given groups to out, a buffer per column.
 	Keys(groups []uint32, out []*vec.Buffer)
+	// Reserve makes room for so many groups in all, which spares growing by steps.
+	Reserve(groups int)
+	// Idle gives up the scratch for a block, so that the next table to work finds
+	// it in the cache.
+	Idle()
 	// Reset forgets all groups and keeps the memory.
 	Reset()
 	// Bytes is the memory held.

@@ -49,6 +49,7 @@ func (x *index) resize(groups int) {
 // candidates sets ids[i] to one more than an id in the first bucket of
 // hashes[i] that may be the key's, or to 0.
 func (x *index) candidates(ids []uint32, hashes []uint64) {
+	kernel.PrefetchSlots(x.slots, hashes, x.shift)
 	kernel.Candidates(ids, x.slots, hashes, x.shift)
 }
 
@@ -78,7 +79,11 @@ func (x *index) set(slot uint32, hash uint64, id uint32) {
 
 // insertAll adds the distinct keys with ids from first on.
 func (x *index) insertAll(first int, hashes []uint64) {
+	const batch = 256
 	for i, hash := range hashes {
+		if i%batch == 0 {
+			kernel.PrefetchSlots(x.slots, hashes[i:min(i+batch, len(hashes))], x.shift)
+		}
 		at := x.first(hash)
 		for x.slots[at] != 0 {
 			at = (at + 1) & x.mask

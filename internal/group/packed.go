@@ -129,7 +129,7 @@ func (g *packedGrouper) widen() {
 		}
 	}
 	g.keyBits = keyBits
-	if !indexesDirectly(keyBits, t.groups) {
+	if !indexesDirectly(keyBits, max(t.groups, t.expected)) {
 		keyBits = -1
 	}
 	recycle.Put(&t.keys)
@@ -183,6 +183,20 @@ func (g *packedGrouper) Keys(groups []uint32, out []*vec.Buffer) {
 				}
 			}
 		}
+	}
+}
+
+func (g *packedGrouper) Reserve(groups int) {
+	if g.table.width == 1 && g.table.directBits < 0 && indexesDirectly(g.keyBits, groups) {
+		g.table.replace(g.table.keys, 1, g.keyBits)
+	}
+	g.table.reserve(groups)
+}
+
+func (g *packedGrouper) Idle() {
+	g.table.idle()
+	for i := range g.columns {
+		g.columns[i].idle()
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // Text of up to maxInline bytes is packed into words: the bytes, zeros, and the
 // length in the last byte. Null has nullLength there.
 const (
-	maxInline  = 15
+	maxInline  = kernel.ShortText
 	nullLength = 0xff
 )
 
@@ -72,7 +72,7 @@ func (g *textGrouper) assignInline(ids []uint32, v *vec.Vector, width int) {
 func packText(words [][]uint64, v *vec.Vector) {
 	last := words[len(words)-1]
 	for i := kernel.PackText(words, v.Data, v.Offsets); i < v.Len; i++ {
-		low, high := inlineWords(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
+		low, high := kernel.TextWords(v.Data, int(v.Offsets[i]), int(v.Offsets[i+1]))
 		last[i], words[0][i] = 0, low
 		last[i] |= high
 	}
@@ -113,19 +113,6 @@ func appendText(low, high []uint64, out *vec.Buffer) {
 // unpackRows is how many keys are fetched, all at once, before they are unpacked.
 const unpackRows = 256
 
-// inlineWords packs data[from:to], of at most maxInline bytes, into two words.
-func inlineWords(data []byte, from, to int) (low, high uint64) {
-	var padded [16]byte
-	window := data[from:]
-	if len(window) < len(padded) {
-		copy(padded[:], window)
-		window = padded[:]
-	}
-	masks := &kernel.TextMasks[(to-from)&15]
-	return binary.LittleEndian.Uint64(window) & masks[0],
-		binary.LittleEndian.Uint64(window[8:])&masks[1] | uint64(to-from)<<56
-}
-
 func (g *textGrouper) moveToArena(like *vec.Vector) {
 	arena := newArenaTable()
 	copyKeys(g, []arrow.DataType{like.Type}, func(ids []uint32, keys []*vec.Vector) { arena.assign(ids, keys[0]) })
@@ -139,6 +126,20 @@ func (g *textGrouper) appendKeys(groups []uint32, out *vec.Buffer) {
 		return
 	}
 	unpackText(&g.inline, field{bits: 64}, field{bits: 64, word: g.inline.width - 1}, groups, out)
+}
+
+func (g *textGrouper) Reserve(groups int) {
+	if g.arena != nil {
+		g.arena.reserve(groups)
+	} else {
+		g.inline.reserve(groups)
+	}
+}
+
+func (g *textGrouper) Idle() {
+	if g.inline.idle(); g.arena != nil {
+		g.arena.idle()
+	}
 }
 
 func (g *textGrouper) Release() {

@@ -18,9 +18,13 @@ type wordTable struct {
 	directBits int
 	index      index
 	front      front
-	wasLarge   bool // before a reset, and so is likely to be again
-	hashes     []uint64
-	block      [][]uint64
+	// large says that the table does without a front: it was large before a reset,
+	// or has been told what to expect.
+	large    bool
+	expected int // groups
+	hashes   []uint64
+	missed   []int32
+	block    [][]uint64
 }
 
 // key returns a group's words.
@@ -38,21 +42,29 @@ func (t *wordTable) columns(rows int) [][]uint64 {
 // replace gives the groups new keys, laid out as t.keys is, and indexes them.
 // directBits is negative to hash them.
 func (t *wordTable) replace(keys []uint64, width, directBits int) {
-	t.keys, t.width, t.directBits = keys, width, directBits
+	t.keys, t.width, t.directBits = recycle.Reserve(keys, (t.expected+1)*width), width, directBits
 	t.front.release()
 	if directBits < 0 {
-		t.rehash()
+		t.rehash(max(t.groups, t.expected))
 		return
 	}
 	t.index.slots = recycle.Reach(t.index.slots[:0], 1<<directBits)
-	for g, key := range keys[1:] {
+	for g, key := range t.keys[1:] {
 		t.index.slots[key] = uint32(g + 1)
 	}
 }
 
-func (t *wordTable) rehash() {
+func (t *wordTable) reserve(groups int) {
+	t.large, t.expected, t.keys = true, groups, recycle.Reserve(t.keys, (groups+1)*t.width)
+	if t.width > 0 && t.directBits < 0 && groups >= t.index.room {
+		t.rehash(groups)
+	}
+}
+
+// rehash builds the index anew, with room for more than the given groups.
+func (t *wordTable) rehash(groups int) {
 	const batch = 256
-	t.index.resize(t.groups)
+	t.index.resize(groups)
 	if t.groups == 0 {
 		return
 	}
@@ -74,53 +86,50 @@ func (t *wordTable) rehash() {
 
 func (t *wordTable) assign(ids []uint32, words [][]uint64) {
 	// An empty table would miss every row, so it first learns the keys of a few.
-	const few = 64
-	if t.groups == 0 && len(ids) > few {
-		t.assign(ids[:few], words)
+	const firstRows = 64
+	if t.groups == 0 && len(ids) > firstRows {
+		t.assign(ids[:firstRows], words)
 	}
 	if t.directBits >= 0 {
 		t.assignDirect(ids, words[0])
 		return
 	}
-	if t.width <= 2 && t.groups <= maxFrontGroups && !t.wasLarge {
-		t.assignFew(ids, words)
-		return
-	}
 	t.hashes = recycle.Resize(t.hashes, len(ids))
-	hashWords(t.hashes, words)
-	t.index.candidates(ids, t.hashes)
-	kernel.Confirm(ids, t.keys, words)
-	for i := range missed(ids) {
-		if i > 0 && t.hashes[i] == t.hashes[i-1] && repeats(words, i) {
-			ids[i] = ids[i-1]
-		} else {
-			ids[i] = t.findOrAdd(t.hashes[i], words, i)
+	few := t.width <= 2 && t.groups <= maxFrontGroups && !t.large
+	if few {
+		t.front.cover(t)
+		t.front.Find(ids, t.keys, words)
+	} else {
+		hashWords(t.hashes, words)
+		t.index.candidates(ids, t.hashes)
+		kernel.PrefetchRows(t.keys, t.width, ids)
+		kernel.Confirm(ids, t.keys, words)
+	}
+	rows := recycle.Resize(t.missed, len(ids))[:0]
+	for row := range missed(ids) {
+		rows = append(rows, int32(row))
+	}
+	if t.missed = rows; few {
+		for _, row := range rows {
+			t.hashes[row] = hashRow(words, int(row))
 		}
 	}
+	t.probe(ids, rows, words)
 }
 
-// assignFew looks rows up in the front.
-func (t *wordTable) assignFew(ids []uint32, words [][]uint64) {
-	t.front.cover(t)
-	t.front.Find(ids, t.keys, words)
-	for i := range missed(ids) {
-		if i > 0 && repeats(words, i) {
-			ids[i] = ids[i-1]
-		} else {
-			ids[i] = t.findOrAdd(hashRow(words, i), words, i)
+// probe finds or adds the keys of the rows that the first look missed.
+func (t *wordTable) probe(ids []uint32, rows []int32, words [][]uint64) {
+	for len(rows) > 0 {
+		t.keys = recycle.Spare(t.keys, t.width)
+		table := kernel.Table{
+			Slots: t.index.slots, Keys: t.keys[:cap(t.keys)], Shift: uint64(t.index.shift),
+			Groups: t.groups, Limit: min(t.index.room, cap(t.keys)/t.width-1),
+		}
+		rows = rows[table.Probe(ids, rows, t.hashes, words):]
+		if t.groups, t.keys = table.Groups, t.keys[:(table.Groups+1)*t.width]; t.groups >= t.index.room {
+			t.rehash(t.groups)
 		}
 	}
-}
-
-// repeats reports whether a row has the key of the row before. In sorted input
-// that is how most rows of a new key find it.
-func repeats(words [][]uint64, row int) bool {
-	for _, column := range words {
-		if column[row] != column[row-1] {
-			return false
-		}
-	}
-	return true
 }
 
 func (t *wordTable) assignDirect(ids []uint32, words []uint64) {
@@ -132,9 +141,14 @@ func (t *wordTable) assignDirect(ids []uint32, words []uint64) {
 	// so each is written as if new and then counted only if it was.
 	keys, groups := recycle.Spare(t.keys, min(len(ids), len(slots)-t.groups)+1), uint32(t.groups)
 	keys = keys[:cap(keys)]
+	last, held := uint64(len(slots)), uint32(0)
 	for i := range missed(ids) {
 		key := words[i]
-		held := slots[key]
+		if key == last { // as most are in sorted input
+			ids[i] = held - 1
+			continue
+		}
+		last, held = key, slots[key]
 		keys[groups+1] = key
 		empty := uint32(int32(held-1) >> 31)
 		groups -= empty
@@ -144,42 +158,25 @@ func (t *wordTable) assignDirect(ids []uint32, words []uint64) {
 	t.keys, t.groups = keys[:groups+1], int(groups)
 }
 
-func (t *wordTable) findOrAdd(hash uint64, words [][]uint64, row int) uint32 {
-	slot, id := t.index.probe(t.index.first(hash), hash)
-	for ; id != miss; slot, id = t.index.probe(slot+1, hash) {
-		var differs uint64
-		for w, held := range t.key(id) {
-			differs |= held ^ words[w][row]
-		}
-		if differs == 0 {
-			return id
-		}
-	}
-	id, t.keys = uint32(t.groups), recycle.Spare(t.keys, t.width)
-	for _, column := range words {
-		t.keys = append(t.keys, column[row])
-	}
-	t.index.set(slot, hash, id)
-	if t.groups++; t.groups >= t.index.room {
-		t.rehash()
-	}
-	return id
-}
-
 func (t *wordTable) reset() {
-	t.groups, t.keys, t.wasLarge = 0, t.keys[:t.width], t.groups > maxFrontGroups
+	t.groups, t.keys, t.large, t.expected = 0, t.keys[:t.width], t.groups > maxFrontGroups, 0
 	clear(t.index.slots)
 	t.front.release()
+}
+
+func (t *wordTable) idle() {
+	recycle.Put(&t.hashes)
+	recycle.Put(&t.missed)
+	for w := range t.block {
+		recycle.Put(&t.block[w])
+	}
 }
 
 // release gives up the table's memory, and leaves it as new.
 func (t *wordTable) release() {
 	recycle.Put(&t.keys)
 	recycle.Put(&t.index.slots)
-	recycle.Put(&t.hashes)
-	for w := range t.block {
-		recycle.Put(&t.block[w])
-	}
+	t.idle()
 	t.front.release()
 	*t = wordTable{}
 }

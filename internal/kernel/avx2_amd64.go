@@ -17,16 +17,16 @@ func lengthRangeAVX2(offsets []int32) (lo uint32, hi uint32, all int32)
 func floatKeysAVX2(keys []int64, v []float64, flip int64)
 
 //go:noescape
-func leastFloatKeyAVX2(v []float64, flip int64) int64
+func leastFloatKeyAVX2(v []float64, flip int64, gap int, rows int, ahead int) int64
 
 //go:noescape
 func sumInt32AVX2(v []int32) int64
 
 //go:noescape
-func sumInt64AVX2(v []int64) int64
+func sumInt64AVX2(v []int64, gap int, rows int, ahead int) int64
 
 //go:noescape
-func widenInt32AVX2(dst []int64, v []int32)
+func widenInt32AVX2(dst []int64, v []int32, plus int64)
 
 //go:noescape
 func widenFloat32AVX2(dst []float64, v []float32)
@@ -77,16 +77,16 @@ func split5AVX2(constants *float64, limbs [][]int64, misfits []uint64, v []float
 func split6AVX2(constants *float64, limbs [][]int64, misfits []uint64, v []float64)
 
 //go:noescape
-func sumSplit1AVX2(constants *float64, sums *int64, v []float64) bool
+func sumSplit1AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 
 //go:noescape
-func sumSplit2AVX2(constants *float64, sums *int64, v []float64) bool
+func sumSplit2AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 
 //go:noescape
-func sumSplit3AVX2(constants *float64, sums *int64, v []float64) bool
+func sumSplit3AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 
 //go:noescape
-func sumSplit4AVX2(constants *float64, sums *int64, v []float64) bool
+func sumSplit4AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 
 //go:noescape
 func twoProductAVX2(product []float64, errs []float64, x []float64, y []float64)
@@ -125,13 +125,7 @@ func find1AVX2(ids []uint32, keys []uint64, columns [][]uint64, constants *uint6
 func find2AVX2(ids []uint32, keys []uint64, columns [][]uint64, constants *uint64, slots []uint16)
 
 //go:noescape
-func prefetchAllAVX2(data []byte)
-
-//go:noescape
 func signBitsAVX2(marks []uint64, v []uint32)
-
-//go:noescape
-func prefetchAVX2(data []byte, at []uint64)
 
 //go:noescape
 func spanFloat32AVX2(v []float32) (least uint32, greatest uint32)
@@ -194,7 +188,49 @@ func widenInt16AVX2(dst []int32, v []int16)
 func findTripleAVX2(s []byte, needle []byte, places int) int
 
 //go:noescape
+func onesAVX2(dst []int32, words []uint64, table *uint64) (count int)
+
+//go:noescape
 func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
 
 //go:noescape
 func separatorPositionsAVX2(dst []int32, blocks []uint64, pos int) (count int)
+
+//go:noescape
+func gather32AVX2(dst []uint32, src []uint32, rows []int32)
+
+//go:noescape
+func gather64AVX2(dst []uint64, src []uint64, rows []int32)
+
+//go:noescape
+func gatherTextAVX2(dst []byte, ends []int32, at int, src []byte, offsets []int32, rows []int32) (done int)
+
+//go:noescape
+func hash1AVX2(mixer *uint64, hashes []uint64, x []uint64)
+
+//go:noescape
+func hash2AVX2(mixer *uint64, hashes []uint64, x []uint64, y []uint64)
+
+//go:noescape
+func topBytesAVX2(dst []uint8, v []uint64)
+
+//go:noescape
+func spreadAVX2(parts [][]int64, first []uint32, v []float64, bias uint64)
+
+//go:noescape
+func probeAVX2(ids []uint32, rows []int32, hashes []uint64, columns [][]uint64, slots []uint32, keys []uint64, shift uint64, groups int, limit int) (done int, grown int)
+
+//go:noescape
+func hashTextsAVX2(mixer *uint64, hashes []uint64, data []byte, offsets []int32, masks *uint64)
+
+//go:noescape
+func confirmTextAVX2(ids []uint32, keys []byte, starts []uint64, ends []uint64, data []byte, offsets []int32)
+
+//go:noescape
+func prefetchAllAVX2(data []byte)
+
+//go:noescape
+func prefetchRowsAVX2(table *byte, stride int, ids []uint32)
+
+//go:noescape
+func prefetchSlotsAVX2(slots []uint32, hashes []uint64, shift uint)

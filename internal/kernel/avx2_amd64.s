@@ -220,66 +220,103 @@ loop:
 	VZEROUPPER
 	RET
 
-// func leastFloatKeyAVX2(v []float64, flip int64) int64
+// func leastFloatKeyAVX2(v []float64, flip int64, gap int, rows int, ahead int) int64
 // Requires: AVX, AVX2, MMX+
-TEXT ·leastFloatKeyAVX2(SB), NOSPLIT, $0-40
-	MOVQ         v_base+0(FP), AX
-	MOVQ         flip+24(FP), CX
-	VMOVQ        CX, X0
+TEXT ·leastFloatKeyAVX2(SB), NOSPLIT, $0-64
+	MOVQ         flip+24(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         $0x7fffffffffffffff, CX
-	VMOVQ        CX, X1
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X1
 	VPBROADCASTQ X1, Y1
 	VPXOR        Y0, Y1, Y2
-	MOVQ         $0x7fffffffffffffff, CX
-	VMOVQ        CX, X3
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X3
 	VPBROADCASTQ X3, Y3
-	MOVQ         $0x7fffffffffffffff, CX
-	VMOVQ        CX, X4
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X4
 	VPBROADCASTQ X4, Y4
-	MOVQ         $0x7fffffffffffffff, CX
-	VMOVQ        CX, X5
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X5
 	VPBROADCASTQ X5, Y5
-	MOVQ         $0x7fffffffffffffff, CX
-	VMOVQ        CX, X6
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X6
 	VPBROADCASTQ X6, Y6
-	MOVQ         v_len+8(FP), CX
-	XORQ         DX, DX
+	MOVQ         gap+32(FP), AX
+	MOVQ         rows+40(FP), CX
+	MOVQ         ahead+48(FP), DX
+	MOVQ         v_base+0(FP), BX
+	LEAQ         (BX)(AX*8), SI
+	LEAQ         (SI)(AX*8), DI
+	LEAQ         (DI)(AX*8), AX
 
-loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	PREFETCHT0 2112(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y7
+lines:
+	PREFETCHT0 (BX)(DX*1)
+	VMOVDQU    (BX), Y7
 	VBLENDVPD  Y7, Y2, Y0, Y8
 	VPXOR      Y7, Y8, Y8
 	VCMPPD     $0x03, Y7, Y7, Y7
 	VBLENDVPD  Y7, Y1, Y8, Y8
 	VPCMPGTQ   Y8, Y3, Y7
 	VBLENDVPD  Y7, Y8, Y3, Y3
-	VMOVDQU    32(AX)(DX*8), Y7
+	VMOVDQU    32(BX), Y7
+	VBLENDVPD  Y7, Y2, Y0, Y8
+	VPXOR      Y7, Y8, Y8
+	VCMPPD     $0x03, Y7, Y7, Y7
+	VBLENDVPD  Y7, Y1, Y8, Y8
+	VPCMPGTQ   Y8, Y3, Y7
+	VBLENDVPD  Y7, Y8, Y3, Y3
+	ADDQ       $0x40, BX
+	PREFETCHT0 (SI)(DX*1)
+	VMOVDQU    (SI), Y7
 	VBLENDVPD  Y7, Y2, Y0, Y8
 	VPXOR      Y7, Y8, Y8
 	VCMPPD     $0x03, Y7, Y7, Y7
 	VBLENDVPD  Y7, Y1, Y8, Y8
 	VPCMPGTQ   Y8, Y4, Y7
 	VBLENDVPD  Y7, Y8, Y4, Y4
-	VMOVDQU    64(AX)(DX*8), Y7
+	VMOVDQU    32(SI), Y7
+	VBLENDVPD  Y7, Y2, Y0, Y8
+	VPXOR      Y7, Y8, Y8
+	VCMPPD     $0x03, Y7, Y7, Y7
+	VBLENDVPD  Y7, Y1, Y8, Y8
+	VPCMPGTQ   Y8, Y4, Y7
+	VBLENDVPD  Y7, Y8, Y4, Y4
+	ADDQ       $0x40, SI
+	PREFETCHT0 (DI)(DX*1)
+	VMOVDQU    (DI), Y7
 	VBLENDVPD  Y7, Y2, Y0, Y8
 	VPXOR      Y7, Y8, Y8
 	VCMPPD     $0x03, Y7, Y7, Y7
 	VBLENDVPD  Y7, Y1, Y8, Y8
 	VPCMPGTQ   Y8, Y5, Y7
 	VBLENDVPD  Y7, Y8, Y5, Y5
-	VMOVDQU    96(AX)(DX*8), Y7
+	VMOVDQU    32(DI), Y7
+	VBLENDVPD  Y7, Y2, Y0, Y8
+	VPXOR      Y7, Y8, Y8
+	VCMPPD     $0x03, Y7, Y7, Y7
+	VBLENDVPD  Y7, Y1, Y8, Y8
+	VPCMPGTQ   Y8, Y5, Y7
+	VBLENDVPD  Y7, Y8, Y5, Y5
+	ADDQ       $0x40, DI
+	PREFETCHT0 (AX)(DX*1)
+	VMOVDQU    (AX), Y7
 	VBLENDVPD  Y7, Y2, Y0, Y8
 	VPXOR      Y7, Y8, Y8
 	VCMPPD     $0x03, Y7, Y7, Y7
 	VBLENDVPD  Y7, Y1, Y8, Y8
 	VPCMPGTQ   Y8, Y6, Y7
 	VBLENDVPD  Y7, Y8, Y6, Y6
-	ADDQ       $0x10, DX
-	CMPQ       DX, CX
-	JLT        loop
+	VMOVDQU    32(AX), Y7
+	VBLENDVPD  Y7, Y2, Y0, Y8
+	VPXOR      Y7, Y8, Y8
+	VCMPPD     $0x03, Y7, Y7, Y7
+	VBLENDVPD  Y7, Y1, Y8, Y8
+	VPCMPGTQ   Y8, Y6, Y7
+	VBLENDVPD  Y7, Y8, Y6, Y6
+	ADDQ       $0x40, AX
+	SUBQ       $0x08, CX
+	JGT        lines
 	VPCMPGTQ   Y4, Y3, Y0
 	VBLENDVPD  Y0, Y4, Y3, Y3
 	VPCMPGTQ   Y5, Y3, Y0
@@ -293,7 +330,7 @@ loop:
 	VPCMPGTQ   Y0, Y3, Y1
 	VBLENDVPD  Y1, Y0, Y3, Y3
 	VMOVQ      X3, AX
-	MOVQ       AX, ret+32(FP)
+	MOVQ       AX, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -327,55 +364,70 @@ loop:
 	VZEROUPPER
 	RET
 
-// func sumInt64AVX2(v []int64) int64
+// func sumInt64AVX2(v []int64, gap int, rows int, ahead int) int64
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt64AVX2(SB), NOSPLIT, $0-32
-	MOVQ  v_base+0(FP), AX
+TEXT ·sumInt64AVX2(SB), NOSPLIT, $0-56
 	VPXOR Y0, Y0, Y0
-	MOVQ  v_len+8(FP), CX
-	XORQ  DX, DX
+	MOVQ  gap+24(FP), AX
+	MOVQ  rows+32(FP), CX
+	MOVQ  ahead+40(FP), DX
+	MOVQ  v_base+0(FP), BX
+	LEAQ  (BX)(AX*8), SI
+	LEAQ  (SI)(AX*8), DI
+	LEAQ  (DI)(AX*8), AX
 
-loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	PREFETCHT0 2112(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y1
-	VPADDQ     Y1, Y0, Y0
-	VMOVDQU    32(AX)(DX*8), Y1
-	VPADDQ     Y1, Y0, Y0
-	VMOVDQU    64(AX)(DX*8), Y1
-	VPADDQ     Y1, Y0, Y0
-	VMOVDQU    96(AX)(DX*8), Y1
-	VPADDQ     Y1, Y0, Y0
-	ADDQ       $0x10, DX
-	CMPQ       DX, CX
-	JLT        loop
+lines:
+	PREFETCHT0 (BX)(DX*1)
+	VPADDQ     (BX), Y0, Y0
+	VPADDQ     32(BX), Y0, Y0
+	ADDQ       $0x40, BX
+	PREFETCHT0 (SI)(DX*1)
+	VPADDQ     (SI), Y0, Y0
+	VPADDQ     32(SI), Y0, Y0
+	ADDQ       $0x40, SI
+	PREFETCHT0 (DI)(DX*1)
+	VPADDQ     (DI), Y0, Y0
+	VPADDQ     32(DI), Y0, Y0
+	ADDQ       $0x40, DI
+	PREFETCHT0 (AX)(DX*1)
+	VPADDQ     (AX), Y0, Y0
+	VPADDQ     32(AX), Y0, Y0
+	ADDQ       $0x40, AX
+	SUBQ       $0x08, CX
+	JGT        lines
 	VPERM2I128 $0x01, Y0, Y0, Y1
 	VPADDQ     Y1, Y0, Y0
 	VPSHUFD    $0x4e, Y0, Y1
 	VPADDQ     Y1, Y0, Y0
 	VMOVQ      X0, AX
-	MOVQ       AX, ret+24(FP)
+	MOVQ       AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func widenInt32AVX2(dst []int64, v []int32)
+// func widenInt32AVX2(dst []int64, v []int32, plus int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·widenInt32AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ v_base+24(FP), CX
-	MOVQ v_len+32(FP), DX
-	XORQ BX, BX
+TEXT ·widenInt32AVX2(SB), NOSPLIT, $0-56
+	LEAQ         plus+48(FP), AX
+	VPBROADCASTQ (AX), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVQ         v_len+32(FP), DX
+	XORQ         BX, BX
 
 loop:
 	PREFETCHT0 2048(CX)(BX*4)
-	VPMOVSXDQ  (CX)(BX*4), Y0
-	VMOVDQU    Y0, (AX)(BX*8)
-	VPMOVSXDQ  16(CX)(BX*4), Y0
-	VMOVDQU    Y0, 32(AX)(BX*8)
-	VPMOVSXDQ  32(CX)(BX*4), Y0
-	VMOVDQU    Y0, 64(AX)(BX*8)
-	VPMOVSXDQ  48(CX)(BX*4), Y0
-	VMOVDQU    Y0, 96(AX)(BX*8)
+	VPMOVSXDQ  (CX)(BX*4), Y1
+	VPADDQ     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*8)
+	VPMOVSXDQ  16(CX)(BX*4), Y1
+	VPADDQ     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(BX*8)
+	VPMOVSXDQ  32(CX)(BX*4), Y1
+	VPADDQ     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(AX)(BX*8)
+	VPMOVSXDQ  48(CX)(BX*4), Y1
+	VPADDQ     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 	CMPQ       BX, DX
 	JLT        loop
@@ -1998,25 +2050,28 @@ loop:
 	VZEROUPPER
 	RET
 
-// func sumSplit1AVX2(constants *float64, sums *int64, v []float64) bool
+// func sumSplit1AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumSplit1AVX2(SB), NOSPLIT, $0-41
+TEXT ·sumSplit1AVX2(SB), NOSPLIT, $0-65
 	MOVQ         constants+0(FP), AX
 	VPBROADCASTQ (AX), Y0
 	MOVQ         $0x7fffffffffffffff, CX
 	VMOVQ        CX, X1
 	VPBROADCASTQ X1, Y1
 	VPBROADCASTQ 8(AX), Y2
-	MOVQ         v_base+16(FP), AX
-	MOVQ         v_len+24(FP), CX
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
-	XORQ         DX, DX
+	MOVQ         gap+40(FP), AX
+	MOVQ         rows+48(FP), CX
+	MOVQ         ahead+56(FP), DX
+	MOVQ         v_base+16(FP), BX
+	LEAQ         (BX)(AX*8), SI
+	LEAQ         (SI)(AX*8), DI
+	LEAQ         (DI)(AX*8), AX
 
-loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	PREFETCHT0 2112(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y5
+lines:
+	PREFETCHT0 (BX)(DX*1)
+	VMOVDQU    (BX), Y5
 	VANDPD     Y1, Y5, Y6
 	VCMPPD     $0x06, Y0, Y6, Y6
 	VADDPD     Y2, Y5, Y7
@@ -2025,7 +2080,7 @@ loop:
 	VCMPPD     $0x04, Y8, Y5, Y5
 	VORPD      Y5, Y6, Y6
 	VORPD      Y6, Y3, Y3
-	VMOVDQU    32(AX)(DX*8), Y5
+	VMOVDQU    32(BX), Y5
 	VANDPD     Y1, Y5, Y6
 	VCMPPD     $0x06, Y0, Y6, Y6
 	VADDPD     Y2, Y5, Y7
@@ -2034,7 +2089,9 @@ loop:
 	VCMPPD     $0x04, Y8, Y5, Y5
 	VORPD      Y5, Y6, Y6
 	VORPD      Y6, Y3, Y3
-	VMOVDQU    64(AX)(DX*8), Y5
+	ADDQ       $0x40, BX
+	PREFETCHT0 (SI)(DX*1)
+	VMOVDQU    (SI), Y5
 	VANDPD     Y1, Y5, Y6
 	VCMPPD     $0x06, Y0, Y6, Y6
 	VADDPD     Y2, Y5, Y7
@@ -2043,7 +2100,7 @@ loop:
 	VCMPPD     $0x04, Y8, Y5, Y5
 	VORPD      Y5, Y6, Y6
 	VORPD      Y6, Y3, Y3
-	VMOVDQU    96(AX)(DX*8), Y5
+	VMOVDQU    32(SI), Y5
 	VANDPD     Y1, Y5, Y6
 	VCMPPD     $0x06, Y0, Y6, Y6
 	VADDPD     Y2, Y5, Y7
@@ -2052,10 +2109,52 @@ loop:
 	VCMPPD     $0x04, Y8, Y5, Y5
 	VORPD      Y5, Y6, Y6
 	VORPD      Y6, Y3, Y3
-	ADDQ       $0x10, DX
-	CMPQ       DX, CX
-	JLT        loop
+	ADDQ       $0x40, SI
+	PREFETCHT0 (DI)(DX*1)
+	VMOVDQU    (DI), Y5
+	VANDPD     Y1, Y5, Y6
+	VCMPPD     $0x06, Y0, Y6, Y6
+	VADDPD     Y2, Y5, Y7
+	VSUBPD     Y2, Y7, Y8
+	VPADDQ     Y7, Y4, Y4
+	VCMPPD     $0x04, Y8, Y5, Y5
+	VORPD      Y5, Y6, Y6
+	VORPD      Y6, Y3, Y3
+	VMOVDQU    32(DI), Y5
+	VANDPD     Y1, Y5, Y6
+	VCMPPD     $0x06, Y0, Y6, Y6
+	VADDPD     Y2, Y5, Y7
+	VSUBPD     Y2, Y7, Y8
+	VPADDQ     Y7, Y4, Y4
+	VCMPPD     $0x04, Y8, Y5, Y5
+	VORPD      Y5, Y6, Y6
+	VORPD      Y6, Y3, Y3
+	ADDQ       $0x40, DI
+	PREFETCHT0 (AX)(DX*1)
+	VMOVDQU    (AX), Y5
+	VANDPD     Y1, Y5, Y6
+	VCMPPD     $0x06, Y0, Y6, Y6
+	VADDPD     Y2, Y5, Y7
+	VSUBPD     Y2, Y7, Y8
+	VPADDQ     Y7, Y4, Y4
+	VCMPPD     $0x04, Y8, Y5, Y5
+	VORPD      Y5, Y6, Y6
+	VORPD      Y6, Y3, Y3
+	VMOVDQU    32(AX), Y5
+	VANDPD     Y1, Y5, Y6
+	VCMPPD     $0x06, Y0, Y6, Y6
+	VADDPD     Y2, Y5, Y7
+	VSUBPD     Y2, Y7, Y8
+	VPADDQ     Y7, Y4, Y4
+	VCMPPD     $0x04, Y8, Y5, Y5
+	VORPD      Y5, Y6, Y6
+	VORPD      Y6, Y3, Y3
+	ADDQ       $0x40, AX
+	SUBQ       $0x08, CX
+	JGT        lines
 	MOVQ       sums+8(FP), AX
+	MOVQ       rows+48(FP), CX
+	SHLQ       $0x02, CX
 	VPERM2I128 $0x01, Y4, Y4, Y0
 	VPADDQ     Y0, Y4, Y4
 	VPSHUFD    $0x4e, Y4, Y0
@@ -2068,13 +2167,13 @@ loop:
 	VMOVMSKPD  Y3, AX
 	TESTL      AX, AX
 	SETEQ      AL
-	MOVB       AL, ret+40(FP)
+	MOVB       AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-// func sumSplit2AVX2(constants *float64, sums *int64, v []float64) bool
+// func sumSplit2AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumSplit2AVX2(SB), NOSPLIT, $0-41
+TEXT ·sumSplit2AVX2(SB), NOSPLIT, $0-65
 	MOVQ         constants+0(FP), AX
 	VPBROADCASTQ (AX), Y0
 	MOVQ         $0x7fffffffffffffff, CX
@@ -2082,17 +2181,20 @@ TEXT ·sumSplit2AVX2(SB), NOSPLIT, $0-41
 	VPBROADCASTQ X1, Y1
 	VPBROADCASTQ 8(AX), Y2
 	VPBROADCASTQ 16(AX), Y3
-	MOVQ         v_base+16(FP), AX
-	MOVQ         v_len+24(FP), CX
 	VPXOR        Y4, Y4, Y4
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
-	XORQ         DX, DX
+	MOVQ         gap+40(FP), AX
+	MOVQ         rows+48(FP), CX
+	MOVQ         ahead+56(FP), DX
+	MOVQ         v_base+16(FP), BX
+	LEAQ         (BX)(AX*8), SI
+	LEAQ         (SI)(AX*8), DI
+	LEAQ         (DI)(AX*8), AX
 
-loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	PREFETCHT0 2112(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y7
+lines:
+	PREFETCHT0 (BX)(DX*1)
+	VMOVDQU    (BX), Y7
 	VANDPD     Y1, Y7, Y8
 	VCMPPD     $0x06, Y0, Y8, Y8
 	VADDPD     Y3, Y7, Y9
@@ -2105,7 +2207,7 @@ loop:
 	VCMPPD     $0x04, Y10, Y7, Y7
 	VORPD      Y7, Y8, Y8
 	VORPD      Y8, Y4, Y4
-	VMOVDQU    32(AX)(DX*8), Y7
+	VMOVDQU    32(BX), Y7
 	VANDPD     Y1, Y7, Y8
 	VCMPPD     $0x06, Y0, Y8, Y8
 	VADDPD     Y3, Y7, Y9
@@ -2118,7 +2220,9 @@ loop:
 	VCMPPD     $0x04, Y10, Y7, Y7
 	VORPD      Y7, Y8, Y8
 	VORPD      Y8, Y4, Y4
-	VMOVDQU    64(AX)(DX*8), Y7
+	ADDQ       $0x40, BX
+	PREFETCHT0 (SI)(DX*1)
+	VMOVDQU    (SI), Y7
 	VANDPD     Y1, Y7, Y8
 	VCMPPD     $0x06, Y0, Y8, Y8
 	VADDPD     Y3, Y7, Y9
@@ -2131,7 +2235,7 @@ loop:
 	VCMPPD     $0x04, Y10, Y7, Y7
 	VORPD      Y7, Y8, Y8
 	VORPD      Y8, Y4, Y4
-	VMOVDQU    96(AX)(DX*8), Y7
+	VMOVDQU    32(SI), Y7
 	VANDPD     Y1, Y7, Y8
 	VCMPPD     $0x06, Y0, Y8, Y8
 	VADDPD     Y3, Y7, Y9
@@ -2144,10 +2248,68 @@ loop:
 	VCMPPD     $0x04, Y10, Y7, Y7
 	VORPD      Y7, Y8, Y8
 	VORPD      Y8, Y4, Y4
-	ADDQ       $0x10, DX
-	CMPQ       DX, CX
-	JLT        loop
+	ADDQ       $0x40, SI
+	PREFETCHT0 (DI)(DX*1)
+	VMOVDQU    (DI), Y7
+	VANDPD     Y1, Y7, Y8
+	VCMPPD     $0x06, Y0, Y8, Y8
+	VADDPD     Y3, Y7, Y9
+	VSUBPD     Y3, Y9, Y10
+	VPADDQ     Y9, Y6, Y6
+	VSUBPD     Y10, Y7, Y7
+	VADDPD     Y2, Y7, Y9
+	VSUBPD     Y2, Y9, Y10
+	VPADDQ     Y9, Y5, Y5
+	VCMPPD     $0x04, Y10, Y7, Y7
+	VORPD      Y7, Y8, Y8
+	VORPD      Y8, Y4, Y4
+	VMOVDQU    32(DI), Y7
+	VANDPD     Y1, Y7, Y8
+	VCMPPD     $0x06, Y0, Y8, Y8
+	VADDPD     Y3, Y7, Y9
+	VSUBPD     Y3, Y9, Y10
+	VPADDQ     Y9, Y6, Y6
+	VSUBPD     Y10, Y7, Y7
+	VADDPD     Y2, Y7, Y9
+	VSUBPD     Y2, Y9, Y10
+	VPADDQ     Y9, Y5, Y5
+	VCMPPD     $0x04, Y10, Y7, Y7
+	VORPD      Y7, Y8, Y8
+	VORPD      Y8, Y4, Y4
+	ADDQ       $0x40, DI
+	PREFETCHT0 (AX)(DX*1)
+	VMOVDQU    (AX), Y7
+	VANDPD     Y1, Y7, Y8
+	VCMPPD     $0x06, Y0, Y8, Y8
+	VADDPD     Y3, Y7, Y9
+	VSUBPD     Y3, Y9, Y10
+	VPADDQ     Y9, Y6, Y6
+	VSUBPD     Y10, Y7, Y7
+	VADDPD     Y2, Y7, Y9
+	VSUBPD     Y2, Y9, Y10
+	VPADDQ     Y9, Y5, Y5
+	VCMPPD     $0x04, Y10, Y7, Y7
+	VORPD      Y7, Y8, Y8
+	VORPD      Y8, Y4, Y4
+	VMOVDQU    32(AX), Y7
+	VANDPD     Y1, Y7, Y8
+	VCMPPD     $0x06, Y0, Y8, Y8
+	VADDPD     Y3, Y7, Y9
+	VSUBPD     Y3, Y9, Y10
+	VPADDQ     Y9, Y6, Y6
+	VSUBPD     Y10, Y7, Y7
+	VADDPD     Y2, Y7, Y9
+	VSUBPD     Y2, Y9, Y10
+	VPADDQ     Y9, Y5, Y5
+	VCMPPD     $0x04, Y10, Y7, Y7
+	VORPD      Y7, Y8, Y8
+	VORPD      Y8, Y4, Y4
+	ADDQ       $0x40, AX
+	SUBQ       $0x08, CX
+	JGT        lines
 	MOVQ       sums+8(FP), AX
+	MOVQ       rows+48(FP), CX
+	SHLQ       $0x02, CX
 	VPERM2I128 $0x01, Y5, Y5, Y0
 	VPADDQ     Y0, Y5, Y5
 	VPSHUFD    $0x4e, Y5, Y0
@@ -2169,13 +2331,13 @@ loop:
 	VMOVMSKPD  Y4, AX
 	TESTL      AX, AX
 	SETEQ      AL
-	MOVB       AL, ret+40(FP)
+	MOVB       AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-// func sumSplit3AVX2(constants *float64, sums *int64, v []float64) bool
+// func sumSplit3AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumSplit3AVX2(SB), NOSPLIT, $0-41
+TEXT ·sumSplit3AVX2(SB), NOSPLIT, $0-65
 	MOVQ         constants+0(FP), AX
 	VPBROADCASTQ (AX), Y0
 	MOVQ         $0x7fffffffffffffff, CX
@@ -2184,18 +2346,21 @@ TEXT ·sumSplit3AVX2(SB), NOSPLIT, $0-41
 	VPBROADCASTQ 8(AX), Y2
 	VPBROADCASTQ 16(AX), Y3
 	VPBROADCASTQ 24(AX), Y4
-	MOVQ         v_base+16(FP), AX
-	MOVQ         v_len+24(FP), CX
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
 	VPXOR        Y7, Y7, Y7
 	VPXOR        Y8, Y8, Y8
-	XORQ         DX, DX
+	MOVQ         gap+40(FP), AX
+	MOVQ         rows+48(FP), CX
+	MOVQ         ahead+56(FP), DX
+	MOVQ         v_base+16(FP), BX
+	LEAQ         (BX)(AX*8), SI
+	LEAQ         (SI)(AX*8), DI
+	LEAQ         (DI)(AX*8), AX
 
-loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	PREFETCHT0 2112(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y9
+lines:
+	PREFETCHT0 (BX)(DX*1)
+	VMOVDQU    (BX), Y9
 	VANDPD     Y1, Y9, Y10
 	VCMPPD     $0x06, Y0, Y10, Y10
 	VADDPD     Y4, Y9, Y11
@@ -2212,7 +2377,7 @@ loop:
 	VCMPPD     $0x04, Y12, Y9, Y9
 	VORPD      Y9, Y10, Y10
 	VORPD      Y10, Y5, Y5
-	VMOVDQU    32(AX)(DX*8), Y9
+	VMOVDQU    32(BX), Y9
 	VANDPD     Y1, Y9, Y10
 	VCMPPD     $0x06, Y0, Y10, Y10
 	VADDPD     Y4, Y9, Y11
@@ -2229,7 +2394,9 @@ loop:
 	VCMPPD     $0x04, Y12, Y9, Y9
 	VORPD      Y9, Y10, Y10
 	VORPD      Y10, Y5, Y5
-	VMOVDQU    64(AX)(DX*8), Y9
+	ADDQ       $0x40, BX
+	PREFETCHT0 (SI)(DX*1)
+	VMOVDQU    (SI), Y9
 	VANDPD     Y1, Y9, Y10
 	VCMPPD     $0x06, Y0, Y10, Y10
 	VADDPD     Y4, Y9, Y11
@@ -2246,7 +2413,7 @@ loop:
 	VCMPPD     $0x04, Y12, Y9, Y9
 	VORPD      Y9, Y10, Y10
 	VORPD      Y10, Y5, Y5
-	VMOVDQU    96(AX)(DX*8), Y9
+	VMOVDQU    32(SI), Y9
 	VANDPD     Y1, Y9, Y10
 	VCMPPD     $0x06, Y0, Y10, Y10
 	VADDPD     Y4, Y9, Y11
@@ -2263,10 +2430,84 @@ loop:
 	VCMPPD     $0x04, Y12, Y9, Y9
 	VORPD      Y9, Y10, Y10
 	VORPD      Y10, Y5, Y5
-	ADDQ       $0x10, DX
-	CMPQ       DX, CX
-	JLT        loop
+	ADDQ       $0x40, SI
+	PREFETCHT0 (DI)(DX*1)
+	VMOVDQU    (DI), Y9
+	VANDPD     Y1, Y9, Y10
+	VCMPPD     $0x06, Y0, Y10, Y10
+	VADDPD     Y4, Y9, Y11
+	VSUBPD     Y4, Y11, Y12
+	VPADDQ     Y11, Y8, Y8
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y3, Y9, Y11
+	VSUBPD     Y3, Y11, Y12
+	VPADDQ     Y11, Y7, Y7
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y2, Y9, Y11
+	VSUBPD     Y2, Y11, Y12
+	VPADDQ     Y11, Y6, Y6
+	VCMPPD     $0x04, Y12, Y9, Y9
+	VORPD      Y9, Y10, Y10
+	VORPD      Y10, Y5, Y5
+	VMOVDQU    32(DI), Y9
+	VANDPD     Y1, Y9, Y10
+	VCMPPD     $0x06, Y0, Y10, Y10
+	VADDPD     Y4, Y9, Y11
+	VSUBPD     Y4, Y11, Y12
+	VPADDQ     Y11, Y8, Y8
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y3, Y9, Y11
+	VSUBPD     Y3, Y11, Y12
+	VPADDQ     Y11, Y7, Y7
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y2, Y9, Y11
+	VSUBPD     Y2, Y11, Y12
+	VPADDQ     Y11, Y6, Y6
+	VCMPPD     $0x04, Y12, Y9, Y9
+	VORPD      Y9, Y10, Y10
+	VORPD      Y10, Y5, Y5
+	ADDQ       $0x40, DI
+	PREFETCHT0 (AX)(DX*1)
+	VMOVDQU    (AX), Y9
+	VANDPD     Y1, Y9, Y10
+	VCMPPD     $0x06, Y0, Y10, Y10
+	VADDPD     Y4, Y9, Y11
+	VSUBPD     Y4, Y11, Y12
+	VPADDQ     Y11, Y8, Y8
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y3, Y9, Y11
+	VSUBPD     Y3, Y11, Y12
+	VPADDQ     Y11, Y7, Y7
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y2, Y9, Y11
+	VSUBPD     Y2, Y11, Y12
+	VPADDQ     Y11, Y6, Y6
+	VCMPPD     $0x04, Y12, Y9, Y9
+	VORPD      Y9, Y10, Y10
+	VORPD      Y10, Y5, Y5
+	VMOVDQU    32(AX), Y9
+	VANDPD     Y1, Y9, Y10
+	VCMPPD     $0x06, Y0, Y10, Y10
+	VADDPD     Y4, Y9, Y11
+	VSUBPD     Y4, Y11, Y12
+	VPADDQ     Y11, Y8, Y8
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y3, Y9, Y11
+	VSUBPD     Y3, Y11, Y12
+	VPADDQ     Y11, Y7, Y7
+	VSUBPD     Y12, Y9, Y9
+	VADDPD     Y2, Y9, Y11
+	VSUBPD     Y2, Y11, Y12
+	VPADDQ     Y11, Y6, Y6
+	VCMPPD     $0x04, Y12, Y9, Y9
+	VORPD      Y9, Y10, Y10
+	VORPD      Y10, Y5, Y5
+	ADDQ       $0x40, AX
+	SUBQ       $0x08, CX
+	JGT        lines
 	MOVQ       sums+8(FP), AX
+	MOVQ       rows+48(FP), CX
+	SHLQ       $0x02, CX
 	VPERM2I128 $0x01, Y6, Y6, Y0
 	VPADDQ     Y0, Y6, Y6
 	VPSHUFD    $0x4e, Y6, Y0
@@ -2297,13 +2538,13 @@ loop:
 	VMOVMSKPD  Y5, AX
 	TESTL      AX, AX
 	SETEQ      AL
-	MOVB       AL, ret+40(FP)
+	MOVB       AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-// func sumSplit4AVX2(constants *float64, sums *int64, v []float64) bool
+// func sumSplit4AVX2(constants *float64, sums *int64, v []float64, gap int, rows int, ahead int) bool
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumSplit4AVX2(SB), NOSPLIT, $0-41
+TEXT ·sumSplit4AVX2(SB), NOSPLIT, $0-65
 	MOVQ         constants+0(FP), AX
 	VPBROADCASTQ (AX), Y0
 	MOVQ         $0x7fffffffffffffff, CX
@@ -2313,19 +2554,22 @@ TEXT ·sumSplit4AVX2(SB), NOSPLIT, $0-41
 	VPBROADCASTQ 16(AX), Y3
 	VPBROADCASTQ 24(AX), Y4
 	VPBROADCASTQ 32(AX), Y5
-	MOVQ         v_base+16(FP), AX
-	MOVQ         v_len+24(FP), CX
 	VPXOR        Y6, Y6, Y6
 	VPXOR        Y7, Y7, Y7
 	VPXOR        Y8, Y8, Y8
 	VPXOR        Y9, Y9, Y9
 	VPXOR        Y10, Y10, Y10
-	XORQ         DX, DX
+	MOVQ         gap+40(FP), AX
+	MOVQ         rows+48(FP), CX
+	MOVQ         ahead+56(FP), DX
+	MOVQ         v_base+16(FP), BX
+	LEAQ         (BX)(AX*8), SI
+	LEAQ         (SI)(AX*8), DI
+	LEAQ         (DI)(AX*8), AX
 
-loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	PREFETCHT0 2112(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y11
+lines:
+	PREFETCHT0 (BX)(DX*1)
+	VMOVDQU    (BX), Y11
 	VANDPD     Y1, Y11, Y12
 	VCMPPD     $0x06, Y0, Y12, Y12
 	VADDPD     Y5, Y11, Y13
@@ -2346,7 +2590,7 @@ loop:
 	VCMPPD     $0x04, Y14, Y11, Y11
 	VORPD      Y11, Y12, Y12
 	VORPD      Y12, Y6, Y6
-	VMOVDQU    32(AX)(DX*8), Y11
+	VMOVDQU    32(BX), Y11
 	VANDPD     Y1, Y11, Y12
 	VCMPPD     $0x06, Y0, Y12, Y12
 	VADDPD     Y5, Y11, Y13
@@ -2367,7 +2611,9 @@ loop:
 	VCMPPD     $0x04, Y14, Y11, Y11
 	VORPD      Y11, Y12, Y12
 	VORPD      Y12, Y6, Y6
-	VMOVDQU    64(AX)(DX*8), Y11
+	ADDQ       $0x40, BX
+	PREFETCHT0 (SI)(DX*1)
+	VMOVDQU    (SI), Y11
 	VANDPD     Y1, Y11, Y12
 	VCMPPD     $0x06, Y0, Y12, Y12
 	VADDPD     Y5, Y11, Y13
@@ -2388,7 +2634,7 @@ loop:
 	VCMPPD     $0x04, Y14, Y11, Y11
 	VORPD      Y11, Y12, Y12
 	VORPD      Y12, Y6, Y6
-	VMOVDQU    96(AX)(DX*8), Y11
+	VMOVDQU    32(SI), Y11
 	VANDPD     Y1, Y11, Y12
 	VCMPPD     $0x06, Y0, Y12, Y12
 	VADDPD     Y5, Y11, Y13
@@ -2409,10 +2655,100 @@ loop:
 	VCMPPD     $0x04, Y14, Y11, Y11
 	VORPD      Y11, Y12, Y12
 	VORPD      Y12, Y6, Y6
-	ADDQ       $0x10, DX
-	CMPQ       DX, CX
-	JLT        loop
+	ADDQ       $0x40, SI
+	PREFETCHT0 (DI)(DX*1)
+	VMOVDQU    (DI), Y11
+	VANDPD     Y1, Y11, Y12
+	VCMPPD     $0x06, Y0, Y12, Y12
+	VADDPD     Y5, Y11, Y13
+	VSUBPD     Y5, Y13, Y14
+	VPADDQ     Y13, Y10, Y10
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y4, Y11, Y13
+	VSUBPD     Y4, Y13, Y14
+	VPADDQ     Y13, Y9, Y9
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y3, Y11, Y13
+	VSUBPD     Y3, Y13, Y14
+	VPADDQ     Y13, Y8, Y8
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y2, Y11, Y13
+	VSUBPD     Y2, Y13, Y14
+	VPADDQ     Y13, Y7, Y7
+	VCMPPD     $0x04, Y14, Y11, Y11
+	VORPD      Y11, Y12, Y12
+	VORPD      Y12, Y6, Y6
+	VMOVDQU    32(DI), Y11
+	VANDPD     Y1, Y11, Y12
+	VCMPPD     $0x06, Y0, Y12, Y12
+	VADDPD     Y5, Y11, Y13
+	VSUBPD     Y5, Y13, Y14
+	VPADDQ     Y13, Y10, Y10
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y4, Y11, Y13
+	VSUBPD     Y4, Y13, Y14
+	VPADDQ     Y13, Y9, Y9
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y3, Y11, Y13
+	VSUBPD     Y3, Y13, Y14
+	VPADDQ     Y13, Y8, Y8
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y2, Y11, Y13
+	VSUBPD     Y2, Y13, Y14
+	VPADDQ     Y13, Y7, Y7
+	VCMPPD     $0x04, Y14, Y11, Y11
+	VORPD      Y11, Y12, Y12
+	VORPD      Y12, Y6, Y6
+	ADDQ       $0x40, DI
+	PREFETCHT0 (AX)(DX*1)
+	VMOVDQU    (AX), Y11
+	VANDPD     Y1, Y11, Y12
+	VCMPPD     $0x06, Y0, Y12, Y12
+	VADDPD     Y5, Y11, Y13
+	VSUBPD     Y5, Y13, Y14
+	VPADDQ     Y13, Y10, Y10
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y4, Y11, Y13
+	VSUBPD     Y4, Y13, Y14
+	VPADDQ     Y13, Y9, Y9
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y3, Y11, Y13
+	VSUBPD     Y3, Y13, Y14
+	VPADDQ     Y13, Y8, Y8
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y2, Y11, Y13
+	VSUBPD     Y2, Y13, Y14
+	VPADDQ     Y13, Y7, Y7
+	VCMPPD     $0x04, Y14, Y11, Y11
+	VORPD      Y11, Y12, Y12
+	VORPD      Y12, Y6, Y6
+	VMOVDQU    32(AX), Y11
+	VANDPD     Y1, Y11, Y12
+	VCMPPD     $0x06, Y0, Y12, Y12
+	VADDPD     Y5, Y11, Y13
+	VSUBPD     Y5, Y13, Y14
+	VPADDQ     Y13, Y10, Y10
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y4, Y11, Y13
+	VSUBPD     Y4, Y13, Y14
+	VPADDQ     Y13, Y9, Y9
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y3, Y11, Y13
+	VSUBPD     Y3, Y13, Y14
+	VPADDQ     Y13, Y8, Y8
+	VSUBPD     Y14, Y11, Y11
+	VADDPD     Y2, Y11, Y13
+	VSUBPD     Y2, Y13, Y14
+	VPADDQ     Y13, Y7, Y7
+	VCMPPD     $0x04, Y14, Y11, Y11
+	VORPD      Y11, Y12, Y12
+	VORPD      Y12, Y6, Y6
+	ADDQ       $0x40, AX
+	SUBQ       $0x08, CX
+	JGT        lines
 	MOVQ       sums+8(FP), AX
+	MOVQ       rows+48(FP), CX
+	SHLQ       $0x02, CX
 	VPERM2I128 $0x01, Y7, Y7, Y0
 	VPADDQ     Y0, Y7, Y7
 	VPSHUFD    $0x4e, Y7, Y0
@@ -2452,7 +2788,7 @@ loop:
 	VMOVMSKPD  Y6, AX
 	TESTL      AX, AX
 	SETEQ      AL
-	MOVB       AL, ret+40(FP)
+	MOVB       AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3875,21 +4211,6 @@ loop:
 	JLT     loop
 	RET
 
-// func prefetchAllAVX2(data []byte)
-// Requires: MMX+
-TEXT ·prefetchAllAVX2(SB), NOSPLIT, $0-24
-	MOVQ data_base+0(FP), AX
-	MOVQ data_len+8(FP), CX
-	ADDQ AX, CX
-	ANDQ $-64, AX
-
-loop:
-	PREFETCHT0 (AX)
-	ADDQ       $0x40, AX
-	CMPQ       AX, CX
-	JCS        loop
-	RET
-
 // func signBitsAVX2(marks []uint64, v []uint32)
 // Requires: AVX
 TEXT ·signBitsAVX2(SB), NOSPLIT, $0-48
@@ -3910,68 +4231,6 @@ loop:
 	CMPQ      BX, DX
 	JLT       loop
 	VZEROUPPER
-	RET
-
-// func prefetchAVX2(data []byte, at []uint64)
-// Requires: MMX+
-TEXT ·prefetchAVX2(SB), NOSPLIT, $0-48
-	MOVQ data_base+0(FP), AX
-	MOVQ at_base+24(FP), CX
-	MOVQ at_len+32(FP), DX
-	XORQ BX, BX
-
-loop:
-	MOVQ       (CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       8(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       16(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       24(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       32(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       40(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       48(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       56(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       64(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       72(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       80(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       88(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       96(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       104(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       112(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	MOVQ       120(CX)(BX*8), SI
-	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 48(AX)(SI*1)
-	ADDQ       $0x10, BX
-	CMPQ       BX, DX
-	JLT        loop
 	RET
 
 // func spanFloat32AVX2(v []float32) (least uint32, greatest uint32)
@@ -4983,6 +5242,127 @@ end:
 	VZEROUPPER
 	RET
 
+// func onesAVX2(dst []int32, words []uint64, table *uint64) (count int)
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·onesAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	MOVQ         words_len+32(FP), DX
+	MOVQ         table+48(FP), BX
+	MOVQ         $0x0000000800000008, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	SHLQ         $0x03, DX
+	XORQ         SI, SI
+	XORQ         DI, DI
+
+step:
+	VMOVDQU   (CX)(SI*1), Y1
+	VPSLLW    $0x07, Y1, Y1
+	VPMOVMSKB Y1, R8
+	VMOVDQU   32(CX)(SI*1), Y1
+	VPSLLW    $0x07, Y1, Y1
+	VPMOVMSKB Y1, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	POPCNTQ   R8, R9
+	CMPQ      R9, $0x04
+	JHI       many
+	TZCNTQ    R8, R10
+	BLSRQ     R8, R8
+	ADDQ      SI, R10
+	MOVL      R10, (AX)(DI*4)
+	TZCNTQ    R8, R10
+	BLSRQ     R8, R8
+	ADDQ      SI, R10
+	MOVL      R10, 4(AX)(DI*4)
+	TZCNTQ    R8, R10
+	BLSRQ     R8, R8
+	ADDQ      SI, R10
+	MOVL      R10, 8(AX)(DI*4)
+	TZCNTQ    R8, R10
+	BLSRQ     R8, R8
+	ADDQ      SI, R10
+	MOVL      R10, 12(AX)(DI*4)
+	ADDQ      R9, DI
+	JMP       next
+
+many:
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVBQZX      R8, R9
+	SHRQ         $0x08, R8
+	VPMOVZXBD    (BX)(R9*8), Y2
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      Y2, (AX)(DI*4)
+	VPADDD       Y0, Y1, Y1
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+
+next:
+	ADDQ $0x40, SI
+	CMPQ SI, DX
+	JLT  step
+	MOVQ DI, count+56(FP)
+	VZEROUPPER
+	RET
+
 // func classifyTextAVX2(blocks []uint64, text []byte, delimiters uint64)
 // Requires: AVX, AVX2
 TEXT ·classifyTextAVX2(SB), NOSPLIT, $0-56
@@ -5117,4 +5497,1016 @@ sixteen:
 	SUBQ   $0x03, SI
 	JGT    block
 	MOVQ   DX, count+56(FP)
+	RET
+
+// func gather32AVX2(dst []uint32, src []uint32, rows []int32)
+// Requires: MMX+
+TEXT ·gather32AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ rows_base+48(FP), DX
+	MOVQ rows_len+56(FP), BX
+	XORQ SI, SI
+
+loop:
+	PREFETCHT0 512(AX)(SI*4)
+	MOVL       (DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, (AX)(SI*4)
+	MOVL       4(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 4(AX)(SI*4)
+	MOVL       8(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 8(AX)(SI*4)
+	MOVL       12(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 12(AX)(SI*4)
+	MOVL       16(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 16(AX)(SI*4)
+	MOVL       20(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 20(AX)(SI*4)
+	MOVL       24(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 24(AX)(SI*4)
+	MOVL       28(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 28(AX)(SI*4)
+	MOVL       32(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 32(AX)(SI*4)
+	MOVL       36(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 36(AX)(SI*4)
+	MOVL       40(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 40(AX)(SI*4)
+	MOVL       44(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 44(AX)(SI*4)
+	MOVL       48(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 48(AX)(SI*4)
+	MOVL       52(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 52(AX)(SI*4)
+	MOVL       56(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 56(AX)(SI*4)
+	MOVL       60(DX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	MOVL       DI, 60(AX)(SI*4)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
+	RET
+
+// func gather64AVX2(dst []uint64, src []uint64, rows []int32)
+// Requires: MMX+
+TEXT ·gather64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ rows_base+48(FP), DX
+	MOVQ rows_len+56(FP), BX
+	XORQ SI, SI
+
+loop:
+	PREFETCHT0 512(AX)(SI*8)
+	MOVL       (DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, (AX)(SI*8)
+	MOVL       4(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 8(AX)(SI*8)
+	MOVL       8(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 16(AX)(SI*8)
+	MOVL       12(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 24(AX)(SI*8)
+	MOVL       16(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 32(AX)(SI*8)
+	MOVL       20(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 40(AX)(SI*8)
+	MOVL       24(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 48(AX)(SI*8)
+	MOVL       28(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 56(AX)(SI*8)
+	PREFETCHT0 576(AX)(SI*8)
+	MOVL       32(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 64(AX)(SI*8)
+	MOVL       36(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 72(AX)(SI*8)
+	MOVL       40(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 80(AX)(SI*8)
+	MOVL       44(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 88(AX)(SI*8)
+	MOVL       48(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 96(AX)(SI*8)
+	MOVL       52(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 104(AX)(SI*8)
+	MOVL       56(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 112(AX)(SI*8)
+	MOVL       60(DX)(SI*4), DI
+	MOVQ       (CX)(DI*8), DI
+	MOVQ       DI, 120(AX)(SI*8)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
+	RET
+
+// func gatherTextAVX2(dst []byte, ends []int32, at int, src []byte, offsets []int32, rows []int32) (done int)
+// Requires: AVX, MMX+
+TEXT ·gatherTextAVX2(SB), NOSPLIT, $0-136
+	MOVQ dst_base+0(FP), AX
+	MOVQ ends_base+24(FP), CX
+	MOVQ src_base+56(FP), DX
+	MOVQ offsets_base+80(FP), BX
+	MOVQ rows_base+104(FP), SI
+	MOVQ at+48(FP), DI
+	MOVQ dst_len+8(FP), R8
+	MOVQ src_len+64(FP), R9
+	MOVQ offsets_len+88(FP), R10
+	SUBQ $0x10, R8
+	SUBQ $0x10, R9
+	DECQ R10
+	XORQ R11, R11
+
+row:
+	MOVL (SI)(R11*4), R13
+	CMPQ R13, R10
+	JGE  stop
+	MOVL (BX)(R13*4), R12
+	MOVL 4(BX)(R13*4), R13
+	CMPQ R13, R9
+	JGT  stop
+	SUBL R12, R13
+	ADDQ DI, R13
+	CMPQ R13, R8
+	JGT  stop
+	MOVL R13, (CX)(R11*4)
+
+word:
+	VMOVDQU    (DX)(R12*1), X0
+	VMOVDQU    X0, (AX)(DI*1)
+	ADDQ       $0x10, R12
+	ADDQ       $0x10, DI
+	CMPQ       DI, R13
+	JLT        word
+	PREFETCHT0 512(AX)(R13*1)
+	MOVQ       R13, DI
+	INCQ       R11
+	CMPQ       R11, rows_len+112(FP)
+	JLT        row
+
+stop:
+	MOVQ R11, done+128(FP)
+	RET
+
+// func hash1AVX2(mixer *uint64, hashes []uint64, x []uint64)
+// Requires: BMI2
+TEXT ·hash1AVX2(SB), NOSPLIT, $0-56
+	MOVQ mixer+0(FP), DX
+	MOVQ hashes_base+8(FP), AX
+	MOVQ x_base+32(FP), CX
+	MOVQ (DX), BX
+	MOVQ 8(DX), SI
+	MOVQ 16(DX), DI
+	MOVQ hashes_len+16(FP), R8
+	XORQ R9, R9
+
+loop:
+	MOVQ  (CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, (AX)(R9*8)
+	MOVQ  8(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 8(AX)(R9*8)
+	MOVQ  16(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 16(AX)(R9*8)
+	MOVQ  24(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 24(AX)(R9*8)
+	MOVQ  32(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 32(AX)(R9*8)
+	MOVQ  40(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 40(AX)(R9*8)
+	MOVQ  48(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 48(AX)(R9*8)
+	MOVQ  56(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 56(AX)(R9*8)
+	MOVQ  64(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 64(AX)(R9*8)
+	MOVQ  72(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 72(AX)(R9*8)
+	MOVQ  80(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 80(AX)(R9*8)
+	MOVQ  88(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 88(AX)(R9*8)
+	MOVQ  96(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 96(AX)(R9*8)
+	MOVQ  104(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 104(AX)(R9*8)
+	MOVQ  112(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 112(AX)(R9*8)
+	MOVQ  120(CX)(R9*8), DX
+	XORQ  BX, DX
+	MULXQ SI, DX, R10
+	XORQ  DX, R10
+	IMULQ DI, R10
+	MOVQ  R10, 120(AX)(R9*8)
+	ADDQ  $0x10, R9
+	CMPQ  R9, R8
+	JLT   loop
+	RET
+
+// func hash2AVX2(mixer *uint64, hashes []uint64, x []uint64, y []uint64)
+// Requires: BMI2
+TEXT ·hash2AVX2(SB), NOSPLIT, $0-80
+	MOVQ mixer+0(FP), DX
+	MOVQ hashes_base+8(FP), AX
+	MOVQ x_base+32(FP), CX
+	MOVQ (DX), BX
+	MOVQ 8(DX), SI
+	MOVQ 16(DX), DI
+	MOVQ y_base+56(FP), R8
+	MOVQ hashes_len+16(FP), R9
+	XORQ R10, R10
+
+loop:
+	MOVQ  (CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  (R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, (AX)(R10*8)
+	MOVQ  8(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  8(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 8(AX)(R10*8)
+	MOVQ  16(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  16(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 16(AX)(R10*8)
+	MOVQ  24(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  24(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 24(AX)(R10*8)
+	MOVQ  32(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  32(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 32(AX)(R10*8)
+	MOVQ  40(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  40(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 40(AX)(R10*8)
+	MOVQ  48(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  48(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 48(AX)(R10*8)
+	MOVQ  56(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  56(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 56(AX)(R10*8)
+	MOVQ  64(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  64(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 64(AX)(R10*8)
+	MOVQ  72(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  72(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 72(AX)(R10*8)
+	MOVQ  80(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  80(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 80(AX)(R10*8)
+	MOVQ  88(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  88(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 88(AX)(R10*8)
+	MOVQ  96(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  96(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 96(AX)(R10*8)
+	MOVQ  104(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  104(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 104(AX)(R10*8)
+	MOVQ  112(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  112(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 112(AX)(R10*8)
+	MOVQ  120(CX)(R10*8), DX
+	XORQ  BX, DX
+	MOVQ  120(R8)(R10*8), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	IMULQ DI, R11
+	MOVQ  R11, 120(AX)(R10*8)
+	ADDQ  $0x10, R10
+	CMPQ  R10, R9
+	JLT   loop
+	RET
+
+// func topBytesAVX2(dst []uint8, v []uint64)
+// Requires: AVX, AVX2
+TEXT ·topBytesAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ v_base+24(FP), CX
+	MOVQ v_len+32(FP), DX
+	XORQ BX, BX
+
+loop:
+	VMOVDQU      (CX)(BX*8), Y0
+	VSHUFPS      $0xdd, 32(CX)(BX*8), Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VMOVDQU      64(CX)(BX*8), Y1
+	VSHUFPS      $0xdd, 96(CX)(BX*8), Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VPSRLD       $0x18, Y0, Y0
+	VPSRLD       $0x18, Y1, Y1
+	VPACKUSDW    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSWB    X1, X0, X0
+	VMOVDQU      X0, (AX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, DX
+	JLT          loop
+	VZEROUPPER
+	RET
+
+// func spreadAVX2(parts [][]int64, first []uint32, v []float64, bias uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·spreadAVX2(SB), NOSPLIT, $0-80
+	MOVQ         parts_base+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), AX
+	MOVQ         first_base+24(FP), BX
+	MOVQ         v_base+48(FP), SI
+	MOVQ         bias+72(FP), DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000001, DI
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000030, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x000fffffffffffff, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000ffffffffffff, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x00000000000007ff, DI
+	VMOVQ        DI, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0x000000000000aaab, DI
+	VMOVQ        DI, X6
+	VPBROADCASTQ X6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         v_len+56(FP), DI
+	XORQ         R8, R8
+
+loop:
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+	VMOVDQU    (SI)(R8*8), Y8
+	VPCMPGTQ   Y8, Y7, Y10
+	VPSRLQ     $0x34, Y8, Y9
+	VPAND      Y5, Y9, Y9
+	VPCMPEQQ   Y5, Y9, Y11
+	VPMINUW    Y1, Y9, Y12
+	VPSLLQ     $0x34, Y12, Y12
+	VPAND      Y3, Y8, Y8
+	VPOR       Y12, Y8, Y8
+	VPANDN     Y8, Y11, Y8
+	VPMAXUW    Y1, Y9, Y9
+	VPADDQ     Y0, Y9, Y9
+	VPMULUDQ   Y6, Y9, Y12
+	VPSRLQ     $0x15, Y12, Y12
+	VPOR       Y12, Y11, Y11
+	VPMULUDQ   Y2, Y12, Y12
+	VPSUBQ     Y12, Y9, Y9
+	VPSHUFD    $0x08, Y11, Y11
+	VPERMQ     $0x08, Y11, Y11
+	VMOVDQU    X11, (BX)(R8*4)
+	VPSLLVQ    Y9, Y8, Y12
+	VPAND      Y4, Y12, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, (CX)(R8*8)
+	VPSUBQ     Y9, Y2, Y9
+	VPSRLVQ    Y9, Y8, Y8
+	VPAND      Y4, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, (DX)(R8*8)
+	VPSRLQ     $0x30, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, (AX)(R8*8)
+	VMOVDQU    32(SI)(R8*8), Y8
+	VPCMPGTQ   Y8, Y7, Y10
+	VPSRLQ     $0x34, Y8, Y9
+	VPAND      Y5, Y9, Y9
+	VPCMPEQQ   Y5, Y9, Y11
+	VPMINUW    Y1, Y9, Y12
+	VPSLLQ     $0x34, Y12, Y12
+	VPAND      Y3, Y8, Y8
+	VPOR       Y12, Y8, Y8
+	VPANDN     Y8, Y11, Y8
+	VPMAXUW    Y1, Y9, Y9
+	VPADDQ     Y0, Y9, Y9
+	VPMULUDQ   Y6, Y9, Y12
+	VPSRLQ     $0x15, Y12, Y12
+	VPOR       Y12, Y11, Y11
+	VPMULUDQ   Y2, Y12, Y12
+	VPSUBQ     Y12, Y9, Y9
+	VPSHUFD    $0x08, Y11, Y11
+	VPERMQ     $0x08, Y11, Y11
+	VMOVDQU    X11, 16(BX)(R8*4)
+	VPSLLVQ    Y9, Y8, Y12
+	VPAND      Y4, Y12, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 32(CX)(R8*8)
+	VPSUBQ     Y9, Y2, Y9
+	VPSRLVQ    Y9, Y8, Y8
+	VPAND      Y4, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 32(DX)(R8*8)
+	VPSRLQ     $0x30, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 32(AX)(R8*8)
+	VMOVDQU    64(SI)(R8*8), Y8
+	VPCMPGTQ   Y8, Y7, Y10
+	VPSRLQ     $0x34, Y8, Y9
+	VPAND      Y5, Y9, Y9
+	VPCMPEQQ   Y5, Y9, Y11
+	VPMINUW    Y1, Y9, Y12
+	VPSLLQ     $0x34, Y12, Y12
+	VPAND      Y3, Y8, Y8
+	VPOR       Y12, Y8, Y8
+	VPANDN     Y8, Y11, Y8
+	VPMAXUW    Y1, Y9, Y9
+	VPADDQ     Y0, Y9, Y9
+	VPMULUDQ   Y6, Y9, Y12
+	VPSRLQ     $0x15, Y12, Y12
+	VPOR       Y12, Y11, Y11
+	VPMULUDQ   Y2, Y12, Y12
+	VPSUBQ     Y12, Y9, Y9
+	VPSHUFD    $0x08, Y11, Y11
+	VPERMQ     $0x08, Y11, Y11
+	VMOVDQU    X11, 32(BX)(R8*4)
+	VPSLLVQ    Y9, Y8, Y12
+	VPAND      Y4, Y12, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 64(CX)(R8*8)
+	VPSUBQ     Y9, Y2, Y9
+	VPSRLVQ    Y9, Y8, Y8
+	VPAND      Y4, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 64(DX)(R8*8)
+	VPSRLQ     $0x30, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 64(AX)(R8*8)
+	VMOVDQU    96(SI)(R8*8), Y8
+	VPCMPGTQ   Y8, Y7, Y10
+	VPSRLQ     $0x34, Y8, Y9
+	VPAND      Y5, Y9, Y9
+	VPCMPEQQ   Y5, Y9, Y11
+	VPMINUW    Y1, Y9, Y12
+	VPSLLQ     $0x34, Y12, Y12
+	VPAND      Y3, Y8, Y8
+	VPOR       Y12, Y8, Y8
+	VPANDN     Y8, Y11, Y8
+	VPMAXUW    Y1, Y9, Y9
+	VPADDQ     Y0, Y9, Y9
+	VPMULUDQ   Y6, Y9, Y12
+	VPSRLQ     $0x15, Y12, Y12
+	VPOR       Y12, Y11, Y11
+	VPMULUDQ   Y2, Y12, Y12
+	VPSUBQ     Y12, Y9, Y9
+	VPSHUFD    $0x08, Y11, Y11
+	VPERMQ     $0x08, Y11, Y11
+	VMOVDQU    X11, 48(BX)(R8*4)
+	VPSLLVQ    Y9, Y8, Y12
+	VPAND      Y4, Y12, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 96(CX)(R8*8)
+	VPSUBQ     Y9, Y2, Y9
+	VPSRLVQ    Y9, Y8, Y8
+	VPAND      Y4, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 96(DX)(R8*8)
+	VPSRLQ     $0x30, Y8, Y12
+	VPXOR      Y10, Y12, Y12
+	VPSUBQ     Y10, Y12, Y12
+	VMOVDQU    Y12, 96(AX)(R8*8)
+	ADDQ       $0x10, R8
+	CMPQ       R8, DI
+	JLT        loop
+	VZEROUPPER
+	RET
+
+// func probeAVX2(ids []uint32, rows []int32, hashes []uint64, columns [][]uint64, slots []uint32, keys []uint64, shift uint64, groups int, limit int) (done int, grown int)
+// Requires: AVX, AVX2, BMI, BMI2
+TEXT ·probeAVX2(SB), NOSPLIT, $0-184
+	MOVQ         slots_base+96(FP), AX
+	MOVQ         groups+152(FP), CX
+	MOVQ         slots_len+104(FP), DX
+	DECQ         DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, X0
+	VPXOR        X2, X2, X2
+	XORQ         BX, BX
+
+row:
+	MOVQ         rows_base+24(FP), SI
+	MOVL         (SI)(BX*4), SI
+	INCQ         BX
+	MOVQ         hashes_base+48(FP), DI
+	MOVQ         (DI)(SI*8), R8
+	MOVQ         shift+144(FP), DI
+	SHRXQ        DI, R8, DI
+	ANDQ         $-4, DI
+	ANDNQ        R8, DX, R8
+	VMOVD        R8, X1
+	VPBROADCASTD X1, X1
+
+bucket:
+	VMOVDQU   (AX)(DI*4), X3
+	VPCMPEQD  X2, X3, X4
+	VPXOR     X1, X3, X3
+	VPMINUD   X0, X3, X5
+	VPCMPEQD  X3, X5, X5
+	VPANDN    X5, X4, X5
+	VMOVMSKPS X5, R9
+
+candidate:
+	TZCNTL R9, R10
+	JCS    absent
+	BLSRL  R9, R9
+	ADDQ   DI, R10
+	MOVL   (AX)(R10*4), R10
+	ANDQ   DX, R10
+	MOVQ   columns_base+72(FP), R11
+	MOVQ   columns_len+80(FP), R12
+	MOVQ   R10, R13
+	IMULQ  R12, R13
+	SHLQ   $0x03, R13
+	ADDQ   keys_base+120(FP), R13
+
+compare:
+	MOVQ (R11), R14
+	MOVQ (R14)(SI*8), R14
+	CMPQ R14, (R13)
+	JNE  candidate
+	ADDQ $0x18, R11
+	ADDQ $0x08, R13
+	DECQ R12
+	JNZ  compare
+	DECL R10
+	MOVQ ids_base+0(FP), DI
+	MOVL R10, (DI)(SI*4)
+	JMP  next
+
+full:
+	ADDQ $0x04, DI
+	ANDQ DX, DI
+	JMP  bucket
+
+absent:
+	VMOVMSKPS X4, R9
+	TZCNTL    R9, R9
+	JCS       full
+	INCQ      CX
+	ADDQ      R9, DI
+	ORQ       CX, R8
+	MOVL      R8, (AX)(DI*4)
+	MOVQ      CX, R10
+	MOVQ      columns_base+72(FP), DI
+	MOVQ      columns_len+80(FP), R8
+	MOVQ      R10, R9
+	IMULQ     R8, R9
+	SHLQ      $0x03, R9
+	ADDQ      keys_base+120(FP), R9
+
+copy:
+	MOVQ (DI), R11
+	MOVQ (R11)(SI*8), R11
+	MOVQ R11, (R9)
+	ADDQ $0x18, DI
+	ADDQ $0x08, R9
+	DECQ R8
+	JNZ  copy
+	DECL R10
+	MOVQ ids_base+0(FP), DI
+	MOVL R10, (DI)(SI*4)
+	CMPQ CX, limit+160(FP)
+	JEQ  stop
+
+next:
+	CMPQ BX, rows_len+32(FP)
+	JLT  row
+
+stop:
+	MOVQ BX, done+168(FP)
+	MOVQ CX, grown+176(FP)
+	RET
+
+// func hashTextsAVX2(mixer *uint64, hashes []uint64, data []byte, offsets []int32, masks *uint64)
+// Requires: BMI2, MMX+
+TEXT ·hashTextsAVX2(SB), NOSPLIT, $0-88
+	MOVQ mixer+0(FP), AX
+	MOVQ offsets_base+56(FP), SI
+	XORQ DI, DI
+
+row:
+	MOVL       (SI)(DI*4), R8
+	MOVL       4(SI)(DI*4), R9
+	SUBQ       R8, R9
+	ADDQ       data_base+32(FP), R8
+	PREFETCHT0 2048(R8)
+	CMPQ       R9, $0x10
+	JGE        long
+	MOVQ       R9, BX
+	SHLQ       $0x04, BX
+	ADDQ       masks+80(FP), BX
+	MOVQ       (R8), DX
+	MOVQ       8(R8), CX
+	ANDQ       (BX), DX
+	ANDQ       8(BX), CX
+	SHLQ       $0x38, R9
+	ORQ        R9, CX
+	XORQ       (AX), DX
+	XORQ       8(AX), CX
+	MULXQ      CX, DX, CX
+	XORQ       DX, CX
+	JMP        spread
+
+long:
+	MOVQ 8(AX), CX
+	ADDQ R9, CX
+	MOVQ (AX), BX
+	CMPQ R9, $0x20
+	JLE  rest
+
+both:
+	PREFETCHT0 2080(R8)
+	MOVQ       (R8), DX
+	XORQ       (AX), DX
+	XORQ       8(R8), CX
+	MULXQ      CX, DX, CX
+	XORQ       DX, CX
+	MOVQ       16(R8), DX
+	XORQ       8(AX), DX
+	XORQ       24(R8), BX
+	MULXQ      BX, DX, BX
+	XORQ       DX, BX
+	ADDQ       $0x20, R8
+	SUBQ       $0x20, R9
+	CMPQ       R9, $0x20
+	JGT        both
+
+rest:
+	CMPQ  R9, $0x10
+	JLE   last
+	MOVQ  (R8), DX
+	XORQ  (AX), DX
+	XORQ  8(R8), CX
+	MULXQ CX, DX, CX
+	XORQ  DX, CX
+
+last:
+	MOVQ  -16(R8)(R9*1), DX
+	XORQ  BX, DX
+	XORQ  -8(R8)(R9*1), CX
+	MULXQ CX, DX, CX
+	XORQ  DX, CX
+
+spread:
+	IMULQ 16(AX), CX
+	MOVQ  hashes_base+8(FP), DX
+	MOVQ  CX, (DX)(DI*8)
+	INCQ  DI
+	CMPQ  DI, hashes_len+16(FP)
+	JLT   row
+	RET
+
+// func confirmTextAVX2(ids []uint32, keys []byte, starts []uint64, ends []uint64, data []byte, offsets []int32)
+// Requires: AVX, AVX2, BMI, MMX+
+TEXT ·confirmTextAVX2(SB), NOSPLIT, $0-144
+	MOVQ ids_base+0(FP), AX
+	MOVQ keys_base+24(FP), CX
+	MOVQ starts_base+48(FP), DX
+	MOVQ offsets_base+120(FP), BX
+	XORQ SI, SI
+
+row:
+	MOVL       (BX)(SI*4), DI
+	MOVL       4(BX)(SI*4), R8
+	SUBQ       DI, R8
+	ADDQ       data_base+96(FP), DI
+	MOVQ       128(DX)(SI*8), R10
+	PREFETCHT0 (CX)(R10*1)
+	ADDQ       R8, R10
+	PREFETCHT0 (CX)(R10*1)
+	MOVL       (AX)(SI*4), R9
+	MOVQ       (DX)(SI*8), R10
+	LEAQ       (R10)(R8*1), R11
+	MOVQ       ends_base+72(FP), R12
+	CMPQ       R11, 8(R12)(R9*8)
+	JNE        miss
+	ADDQ       CX, R10
+	XORQ       R11, R11
+
+compare:
+	VMOVDQU   (DI)(R11*1), Y0
+	VPCMPEQB  (R10)(R11*1), Y0, Y0
+	VPMOVMSKB Y0, R12
+	NOTL      R12
+	TZCNTL    R12, R12
+	LEAQ      (R11)(R12*1), R13
+	CMPQ      R13, R8
+	JGE       found
+	CMPQ      R12, $0x20
+	JNE       miss
+	ADDQ      $0x20, R11
+	JMP       compare
+
+miss:
+	XORL R9, R9
+
+found:
+	DECL R9
+	MOVL R9, (AX)(SI*4)
+	INCQ SI
+	CMPQ SI, ids_len+8(FP)
+	JLT  row
+	VZEROUPPER
+	RET
+
+// func prefetchAllAVX2(data []byte)
+// Requires: MMX+
+TEXT ·prefetchAllAVX2(SB), NOSPLIT, $0-24
+	MOVQ data_base+0(FP), AX
+	MOVQ data_len+8(FP), CX
+	ADDQ AX, CX
+	ANDQ $-64, AX
+
+loop:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	CMPQ       AX, CX
+	JCS        loop
+	RET
+
+// func prefetchRowsAVX2(table *byte, stride int, ids []uint32)
+// Requires: MMX+
+TEXT ·prefetchRowsAVX2(SB), NOSPLIT, $0-40
+	MOVQ table+0(FP), AX
+	MOVQ stride+8(FP), CX
+	MOVQ ids_base+16(FP), DX
+	MOVQ ids_len+24(FP), BX
+	XORQ SI, SI
+
+loop:
+	MOVL       (DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       4(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       8(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       12(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       16(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       20(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       24(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       28(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       32(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       36(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       40(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       44(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       48(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       52(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       56(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       60(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
+	RET
+
+// func prefetchSlotsAVX2(slots []uint32, hashes []uint64, shift uint)
+// Requires: BMI2, MMX+
+TEXT ·prefetchSlotsAVX2(SB), NOSPLIT, $0-56
+	MOVQ slots_base+0(FP), AX
+	MOVQ hashes_base+24(FP), CX
+	MOVQ shift+48(FP), DX
+	MOVQ hashes_len+32(FP), BX
+	XORQ SI, SI
+
+loop:
+	SHRXQ      DX, (CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 8(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 16(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 24(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 32(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 40(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 48(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 56(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 64(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 72(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 80(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 88(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 96(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 104(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 112(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	SHRXQ      DX, 120(CX)(SI*8), DI
+	PREFETCHT0 (AX)(DI*4)
+	ADDQ       $0x10, SI
+	CMPQ       SI, BX
+	JLT        loop
 	RET

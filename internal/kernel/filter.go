@@ -1,6 +1,9 @@
 package kernel
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // InSpan32 sets out[i] to flip xor whether v[i]-lo <= span, wrapping. With the
 // right bounds that is any comparison of signed or unsigned integers.
@@ -59,6 +62,42 @@ func Bit(condition bool) uint8 {
 		return 1
 	}
 	return 0
+}
+
+// setBits lists, a byte each, the places of the set bits of every byte.
+var setBits = func() (table [256]uint64) {
+	for eight := range table {
+		for k := 7; k >= 0; k-- {
+			if eight>>k&1 != 0 {
+				table[eight] = table[eight]<<8 | uint64(k)
+			}
+		}
+	}
+	return table
+}()
+
+// Ones writes the numbers of the bytes of words that are 1, where all are 0 or 1,
+// and returns how many there are. Dst has an entry for every byte; those past the
+// count are left with any value.
+func Ones(dst []int32, words []uint64) (count int) {
+	const wordsPerStep = 8
+	n := 0
+	if dst = dst[:8*len(words)]; vector && len(words) >= wordsPerStep {
+		n = len(words) &^ (wordsPerStep - 1)
+		count = onesAVX2(dst, words[:n], &setBits[0])
+	}
+	for i := n; i < len(words); i++ {
+		if words[i] == 0 {
+			continue
+		}
+		eight := uint8(words[i] * 0x0102040810204080 >> 56)
+		places, out := setBits[eight], (*[8]int32)(dst[count:])
+		for k := range out {
+			out[k] = int32(8*i) + int32(uint8(places>>(8*k)))
+		}
+		count += bits.OnesCount8(eight)
+	}
+	return count
 }
 
 // WidenInt16 converts v into dst.

@@ -129,18 +129,3 @@ func SignBits(marks []uint64, v []uint32) {
 		marks[i>>6] |= uint64(v[i]>>31) << (i & 63)
 	}
 }
-
-// Prefetch asks for data[at[i]] and the cache line after it. It has no other
-// effect, and the places need not be in range.
-func Prefetch(data []byte, at []uint64) {
-	if n := vectorRows(len(at)); n > 0 {
-		prefetchAVX2(data, at[:n])
-	}
-}
-
-// PrefetchAll asks for all of data.
-func PrefetchAll(data []byte) {
-	if vector && len(data) > 0 {
-		prefetchAllAVX2(data)
-	}
-}

@@ -39,8 +39,8 @@ func packGo[T int32 | int64](f *Field, words []uint64, v []T) (distances uint64)
 	return distances
 }
 
-// TextMasks has, at n, the masks that keep the first n bytes of two words.
-var TextMasks = func() (masks [16][2]uint64) {
+// textMasks has, at n, the masks that keep the first n bytes of two words.
+var textMasks = func() (masks [16][2]uint64) {
 	for n := range masks {
 		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
 	}
@@ -52,9 +52,7 @@ var TextMasks = func() (masks [16][2]uint64) {
 // It loads whole words, so it stops short of the end of data, and returns the
 // number of rows done.
 func PackText(words [][]uint64, data []byte, offsets []int32) (rows int) {
-	for rows = len(offsets) - 1; rows > 0 && int(offsets[rows-1])+16 > len(data); {
-		rows--
-	}
+	rows = rowsBeforeEnd(data, offsets)
 	n := vectorRows(rows)
 	switch {
 	case n == 0:
@@ -65,12 +63,20 @@ func PackText(words [][]uint64, data []byte, offsets []int32) (rows int) {
 	}
 	for i := n; i < rows; i++ {
 		text, length := (*[16]byte)(data[offsets[i]:]), uint64(offsets[i+1]-offsets[i])
-		low, masks := binary.LittleEndian.Uint64(text[:]), &TextMasks[length&15]
+		low, masks := binary.LittleEndian.Uint64(text[:]), &textMasks[length&15]
 		if len(words) == 1 {
 			words[0][i] = low&masks[0] | length<<56
 		} else {
 			words[0][i], words[1][i] = low&masks[0], binary.LittleEndian.Uint64(text[8:])&masks[1]|length<<56
 		}
+	}
+	return rows
+}
+
+// rowsBeforeEnd returns how many values start at least two words before the end of data.
+func rowsBeforeEnd(data []byte, offsets []int32) (rows int) {
+	for rows = len(offsets) - 1; rows > 0 && int(offsets[rows-1])+16 > len(data); {
+		rows--
 	}
 	return rows
 }

@@ -85,9 +85,9 @@ func FloatKeys(keys []int64, v []float64, flip int64) {
 
 // LeastFloatKey returns the least of the keys that FloatKeys would write.
 func LeastFloatKey(v []float64, flip int64) int64 {
-	n, least := vectorRows(len(v)), int64(math.MaxInt64)
-	if n > 0 {
-		least = leastFloatKeyAVX2(v[:n], flip)
+	n, rows, least := 0, streamRows(len(v)), int64(math.MaxInt64)
+	if vector && rows > 0 {
+		n, least = streams*rows, leastFloatKeyAVX2(v, flip, rows, rows, streamAhead(rows))
 	}
 	for _, x := range v[n:] {
 		least = min(least, floatKeyGo(x, flip))

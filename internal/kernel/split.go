@@ -30,7 +30,7 @@ func (s *Splitter) Split(limbs [][]int64, misfits []uint64, v []float64) bool {
 		splitAVX2(s, limbs[:s.Limbs], misfits, v[:n])
 	}
 	for i := n; i < len(v); i++ {
-		var parts [MaxLimbs]int64
+		var parts Sums
 		if !s.splitGo(&parts, v[i]) {
 			misfits[i>>6] |= 1 << (i & 63)
 		}
@@ -45,20 +45,45 @@ func (s *Splitter) Split(limbs [][]int64, misfits []uint64, v []float64) bool {
 	return any != 0
 }
 
-// SumSplit sets sums[j] to the sum of the j-th parts of v, and reports whether
-// every value fits. If not, the sums are arbitrary.
-func (s *Splitter) SumSplit(sums *[MaxLimbs]int64, v []float64) bool {
-	*sums = [MaxLimbs]int64{}
-	n := vectorRows(len(v))
-	fits := n == 0 || sumSplitAVX2(s, sums, v[:n])
-	for _, x := range v[n:] {
+// Sums holds a sum of parts for each limb.
+type Sums [MaxLimbs]int64
+
+// SumSplit appends sums of the parts of v, as many as keep each below 2^62, and
+// reports whether every value fits. If not, the sums are arbitrary.
+func (s *Splitter) SumSplit(sums []Sums, v []float64) (_ []Sums, fits bool) {
+	const most = 1024 // of each stream in one sum
+	gap := streamRows(len(v))
+	for lo := 0; lo == 0 || lo < gap; lo += most {
+		sums = append(sums, Sums{})
+		if !s.sumStreams(&sums[len(sums)-1], v[lo:], gap, min(most, gap-lo)) {
+			return sums, false
+		}
+	}
+	return sums, s.sumGo(&sums[len(sums)-1], v[streams*gap:])
+}
+
+func (s *Splitter) sumStreams(sums *Sums, v []float64, gap, rows int) (fits bool) {
+	if vector && rows > 0 {
+		return sumSplitAVX2(s, sums, v, gap, rows, streamAhead(gap))
+	}
+	for stream := range streams {
+		if !s.sumGo(sums, v[stream*gap:][:rows]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Splitter) sumGo(sums *Sums, v []float64) (fits bool) {
+	fits = true
+	for _, x := range v {
 		fits = s.splitGo(sums, x) && fits
 	}
 	return fits
 }
 
 // splitGo adds the parts of x to parts.
-func (s *Splitter) splitGo(parts *[MaxLimbs]int64, x float64) (fits bool) {
+func (s *Splitter) splitGo(parts *Sums, x float64) (fits bool) {
 	rest := x
 	for j := s.Limbs - 1; j >= 0; j-- {
 		t := rest + s.Magic[j]

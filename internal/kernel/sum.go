@@ -14,9 +14,9 @@ func SumInt32(v []int32) (sum int64) {
 
 // SumInt64 returns the sum of v, wrapped on overflow.
 func SumInt64(v []int64) (sum int64) {
-	n := vectorRows(len(v))
-	if n > 0 {
-		sum = sumInt64AVX2(v[:n])
+	n, rows := 0, streamRows(len(v))
+	if vector && rows > 0 {
+		n, sum = streams*rows, sumInt64AVX2(v, rows, rows, streamAhead(rows))
 	}
 	for _, x := range v[n:] {
 		sum += x
@@ -25,13 +25,16 @@ func SumInt64(v []int64) (sum int64) {
 }
 
 // WidenInt32 converts v into dst.
-func WidenInt32(dst []int64, v []int32) {
+func WidenInt32(dst []int64, v []int32) { WidenInt32Plus(dst, v, 0) }
+
+// WidenInt32Plus sets dst[i] to v[i] + plus.
+func WidenInt32Plus(dst []int64, v []int32, plus int64) {
 	n := vectorRows(len(v))
 	if n > 0 {
-		widenInt32AVX2(dst[:n], v[:n])
+		widenInt32AVX2(dst[:n], v[:n], plus)
 	}
 	for i := n; i < len(v); i++ {
-		dst[i] = int64(v[i])
+		dst[i] = int64(v[i]) + plus
 	}
 }
 

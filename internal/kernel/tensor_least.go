@@ -70,7 +70,7 @@ func (o Order) Least32(v []int32) int32 {
 func (o Order) Least64(v []int64) int64 {
 	n, least := vectorRows(len(v)), int64(math.MaxInt64)
 	if n > 0 && o.Float {
-		least = leastFloatKeyAVX2(floats(v[:n]), o.Flip)
+		least = LeastFloatKey(floats(v[:n]), o.Flip)
 	} else if n > 0 {
 		least = leastInt64AVX2(v[:n], o.Flip)
 	}

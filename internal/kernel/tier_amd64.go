@@ -26,15 +26,15 @@ func splitAVX2(s *Splitter, limbs [][]int64, misfits []uint64, v []float64) {
 	}
 }
 
-func sumSplitAVX2(s *Splitter, sums *[MaxLimbs]int64, v []float64) bool {
+func sumSplitAVX2(s *Splitter, sums *Sums, v []float64, gap, rows, ahead int) bool {
 	switch s.Limbs {
 	case 1:
-		return sumSplit1AVX2(&s.Bound, &sums[0], v)
+		return sumSplit1AVX2(&s.Bound, &sums[0], v, gap, rows, ahead)
 	case 2:
-		return sumSplit2AVX2(&s.Bound, &sums[0], v)
+		return sumSplit2AVX2(&s.Bound, &sums[0], v, gap, rows, ahead)
 	case 3:
-		return sumSplit3AVX2(&s.Bound, &sums[0], v)
+		return sumSplit3AVX2(&s.Bound, &sums[0], v, gap, rows, ahead)
 	default:
-		return sumSplit4AVX2(&s.Bound, &sums[0], v)
+		return sumSplit4AVX2(&s.Bound, &sums[0], v, gap, rows, ahead)
 	}
 }

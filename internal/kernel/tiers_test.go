@@ -66,6 +66,28 @@ func oneNaN(columns ...[]float64) any {
 	return nil
 }
 
+// compareConfirmText gives each row a key of its own, of which some are spoiled.
+func compareConfirmText(y *yard, n int) any {
+	n %= 300
+	offsets := y.offsets(n, 100>>y.IntN(3))
+	data := plant(y, int(offsets[n])+y.IntN(2*TextSlack), func() byte { return byte(y.Uint32()) })
+	keys, ends := plant(y, int(offsets[n])+TextSlack, func() byte { return 0 }), plant[uint64](y, n+1, nil)
+	copy(keys, data)
+	for i, offset := range offsets {
+		ends[i] = uint64(offset)
+		keys[y.IntN(len(keys))] ^= byte(y.IntN(2))
+	}
+	ids, starts := plant[uint32](y, n, nil), plant(y, n+TextLead, y.Uint64)
+	for i := range ids {
+		ids[i] = uint32(max(i-y.IntN(9)/8, 0))
+		starts[i] = ends[ids[i]]
+	}
+	ConfirmText(ids, keys, starts, ends, data, offsets)
+	return nil
+}
+
+var farTable = make([]uint32, farBytes/4)
+
 // calls has every exported function that reaches assembly.
 var calls = map[string]call{
 	"RangeInt32": func(y *yard, n int) any { return fmt.Sprint(RangeInt32(plant(y, n, y.int32))) },
@@ -85,6 +107,10 @@ var calls = map[string]call{
 	},
 	"LeastFloatKey": func(y *yard, n int) any { return LeastFloatKey(plant(y, n, y.float64), -y.Int64N(2)) },
 	"WidenInt32":    func(y *yard, n int) any { WidenInt32(plant[int64](y, n, nil), plant(y, n, y.int32)); return nil },
+	"WidenInt32Plus": func(y *yard, n int) any {
+		WidenInt32Plus(plant[int64](y, n, nil), plant(y, n, y.int32), y.int64())
+		return nil
+	},
 	"WidenFloat32": func(y *yard, n int) any {
 		wide := plant[float64](y, n, nil)
 		WidenFloat32(wide, plant(y, n, func() float32 { return math.Float32frombits(uint32(y.int32())) }))
@@ -121,12 +147,71 @@ var calls = map[string]call{
 		return found
 	},
 	"SumSplit": func(y *yard, n int) any {
-		s, sums := splitter(1+y.IntN(MaxSumLimbs)), (*[MaxLimbs]int64)(plant[int64](y, MaxLimbs, nil))
-		fits := s.SumSplit(sums, y.splittable(s, n))
+		s := splitter(1 + y.IntN(MaxSumLimbs))
+		sums, fits := s.SumSplit(nil, y.splittable(s, n*(1+y.IntN(3))))
 		if !fits {
-			clear(sums[:])
+			return false
 		}
-		return fits
+		return fmt.Sprint(sums)
+	},
+	"Spread": func(y *yard, n int) any {
+		Spread(plantColumns[int64](y, SpreadLimbs, n, nil), plant[uint32](y, n, nil), plant(y, n, y.float64), -1074-y.IntN(927))
+		return nil
+	},
+	"Gather32": func(y *yard, n int) any {
+		Gather32(plant[uint32](y, n, nil), plant(y, 61, y.Uint32), plant(y, n, func() int32 { return y.Int32N(61) }))
+		return nil
+	},
+	"Gather64": func(y *yard, n int) any {
+		Gather64(plant[uint64](y, n, nil), plant(y, 61, y.Uint64), plant(y, n, func() int32 { return y.Int32N(61) }))
+		return nil
+	},
+	"GatherText": func(y *yard, n int) any {
+		offsets := y.offsets(61, 40)
+		src := plant(y, int(offsets[61])+y.IntN(2*TextWord), func() byte { return byte(y.Uint32()) })
+		rows := plant(y, n, func() int32 { return y.Int32N(61) })
+		return GatherText(plant[byte](y, y.IntN(30*n+1), nil), plant[int32](y, n, nil), y.IntN(3), src, offsets, rows)
+	},
+	"HashWords": func(y *yard, n int) any {
+		(&Mixer{y.Uint64(), y.Uint64(), y.Uint64()}).HashWords(plant[uint64](y, n, nil), plant(y, n, y.Uint64))
+		return nil
+	},
+	"HashPairs": func(y *yard, n int) any {
+		(&Mixer{y.Uint64(), y.Uint64(), y.Uint64()}).HashPairs(plant[uint64](y, n, nil), plant(y, n, y.Uint64), plant(y, n, y.Uint64))
+		return nil
+	},
+	"Probe": func(y *yard, n int) any {
+		width, word := 1+y.IntN(3), func() uint64 { return y.Uint64N(4) << (62 * y.IntN(2)) }
+		columns, hashes, rows := plantColumns(y, width, n, word), plant[uint64](y, n, nil), plant[int32](y, n, nil)
+		for i := range n {
+			hashes[i], rows[i] = (columns[0][i]+columns[width-1][i]>>62)*0x9e3779b97f4a7c15, int32(y.IntN(n))
+		}
+		limit, ids := 1+y.IntN(60), plant(y, n, y.Uint32)
+		table := Table{Slots: plant(y, 64, y.below(1)), Keys: plant(y, (limit+1)*width, word), Shift: 58, Limit: limit}
+		done := table.Probe(ids, rows, hashes, columns)
+		return fmt.Sprint(done, table.Groups)
+	},
+	"PrefetchRows":  func(y *yard, n int) any { PrefetchRows(farTable, 3, plant(y, n, y.Uint32)); return nil },
+	"PrefetchSlots": func(y *yard, n int) any { PrefetchSlots(farTable, plant(y, n, y.Uint64), 9); return nil },
+	"HashTexts": func(y *yard, n int) any {
+		offsets := y.offsets(n%300, 100>>y.IntN(3))
+		data := plant(y, int(offsets[n%300])+y.IntN(20), func() byte { return byte(y.Uint32()) })
+		(&Mixer{y.Uint64(), y.Uint64(), y.Uint64()}).HashTexts(plant[uint64](y, n%300, nil), data, offsets)
+		return nil
+	},
+	"ConfirmText": compareConfirmText,
+	"TopBytes":    func(y *yard, n int) any { TopBytes(plant[uint8](y, n, nil), plant(y, n, y.Uint64)); return nil },
+	"Ones": func(y *yard, n int) any {
+		rarity, dst := y.IntN(8), plant[int32](y, 8*(n%300), nil)
+		count := Ones(dst, plant(y, n%300, func() uint64 {
+			word := uint64(eachByte)
+			for range rarity {
+				word &= y.Uint64()
+			}
+			return word
+		}))
+		clear(dst[count:]) // they are arbitrary
+		return count
 	},
 	"TwoProduct": func(y *yard, n int) any {
 		out := plantColumns[float64](y, 2, n, nil)
@@ -217,7 +302,6 @@ var calls = map[string]call{
 		SignBits(plant[uint64](y, (n+63)/64, nil), plant(y, n, y.Uint32))
 		return nil
 	},
-	"Prefetch": func(y *yard, n int) any { Prefetch(plant[byte](y, 9, nil), plant(y, n, y.Uint64)); return nil },
 }
 
 func TestAssemblyMatchesGo(t *testing.T) {

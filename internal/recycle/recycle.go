@@ -36,6 +36,9 @@ func classBelow(bytes int) (class, size int) {
 	return (shift+stepBits-minBits-1)<<stepBits + steps, steps << shift
 }
 
+// above returns the size of the class after the one of the given size.
+func above(size int) int { return size + 1<<(bits.Len(uint(size))-1-stepBits) }
+
 func pooled(bytes int) bool { return bytes >= 1<<minBits && bytes <= 1<<maxBits }
 
 // Get returns n elements with arbitrary contents.
@@ -46,10 +49,13 @@ func Get[T Word](n int) []T {
 	}
 	class, size := classBelow(n * width)
 	if size < n*width {
-		class, size = classBelow(size + 1<<(bits.Len(uint(size))-1-stepBits))
+		class, size = class+1, above(size)
 	}
-	if memory, ok := pools[class].Get().(unsafe.Pointer); ok {
-		return unsafe.Slice((*T)(memory), size/width)[:n]
+	// Sizes that differ by a few rows can fall on either side of a class's edge.
+	for c, held := class, size; c <= min(class+1, len(pools)-1); c, held = c+1, above(held) {
+		if memory, ok := pools[c].Get().(unsafe.Pointer); ok {
+			return unsafe.Slice((*T)(memory), held/width)[:n]
+		}
 	}
 	return make([]T, n, size/width)
 }
@@ -78,6 +84,14 @@ func Spare[T Word](s []T, n int) []T {
 		return s
 	}
 	return move(s, len(s)+max(n, len(s), 16))
+}
+
+// Reserve returns s with room for n elements in all, and little more.
+func Reserve[T Word](s []T, n int) []T {
+	if n <= cap(s) {
+		return s
+	}
+	return move(s, n)
 }
 
 func move[T Word](s []T, capacity int) []T {

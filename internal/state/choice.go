@@ -89,13 +89,13 @@ func (c *choice) Grow(groups int) {
 
 func (c *choice) Update(ids []uint32, b *Block) error {
 	x, y := b.Args[c.args[0].Index], b.Args[c.args[len(c.args)-1].Index]
-	c.offer(ids, x, y, y.Valid, b.Positions, 0)
+	c.offer(ids, x, y, y.Valid, b.Positions)
 	return nil
 }
 
 // offer considers the valid rows. It first settles which have won, so that only
 // their values are copied.
-func (c *choice) offer(ids []uint32, values, ranks *vec.Vector, valid vec.Bitmap, positions []Position, shift Position) {
+func (c *choice) offer(ids []uint32, values, ranks *vec.Vector, valid vec.Bitmap, positions []Position) {
 	keys := c.rankKeys(ranks)
 	skipNaN := len(c.args) > 1 && floating(ranks.Kind)
 	won, claims := c.rows[:0], c.claims
@@ -108,7 +108,7 @@ func (c *choice) offer(ids []uint32, values, ranks *vec.Vector, valid vec.Bitmap
 			continue
 		}
 		group := groupOf(ids, i)
-		held, offered := &claims[group], claim{keys[i] ^ c.flip, c.orderOf(int64(positions[i] + shift))}
+		held, offered := &claims[group], claim{keys[i] ^ c.flip, c.orderOf(int64(positions[i]))}
 		if c.ranks != nil {
 			offered.key = c.compareRank(group, ranks, i)
 		}
@@ -121,7 +121,7 @@ func (c *choice) offer(ids []uint32, values, ranks *vec.Vector, valid vec.Bitmap
 	}
 	c.rows, c.groups = won[:0], c.groups[:0]
 	for _, i := range won {
-		if group := groupOf(ids, int(i)); claims[group].order == c.orderOf(int64(positions[i]+shift)) {
+		if group := groupOf(ids, int(i)); claims[group].order == c.orderOf(int64(positions[i])) {
 			c.rows, c.groups = append(c.rows, i), append(c.groups, group)
 		}
 	}
@@ -170,7 +170,7 @@ func (c *choice) Merge(ids []uint32, from Accumulator, groups []uint32) error {
 		if err := from.Store(groups[lo:hi], &c.buffer); err != nil {
 			return err
 		}
-		c.offerStored(ids[lo:hi], &c.buffer.Vector, 0)
+		c.offerStored(ids[lo:hi], &c.buffer.Vector)
 	}
 	return nil
 }
@@ -203,24 +203,24 @@ func (c *choice) Store(groups []uint32, out *vec.Buffer) error {
 // deciding returns the stored column that may not be null: the rank, or else the value.
 func (c *choice) deciding(stored *vec.Vector) *vec.Vector { return stored.Children[2*(len(c.args)-1)] }
 
-func (c *choice) Load(ids []uint32, stored *vec.Vector, shift Position) error {
+func (c *choice) Load(ids []uint32, stored *vec.Vector) error {
 	for i := range ids {
 		if stored.IsNull(i) {
 			continue
 		}
-		if _, err := storedPosition(stored.Children[1], i, shift); err != nil {
+		if _, err := storedPosition(stored.Children[1], i); err != nil {
 			return err
 		}
 		if c.deciding(stored).IsNull(i) || len(c.args) > 1 && isNaN(stored.Children[2], i) {
 			return fault.Input("a stored row lacks the value that it was chosen for")
 		}
 	}
-	c.offerStored(ids, stored, shift)
+	c.offerStored(ids, stored)
 	return nil
 }
 
-func (c *choice) offerStored(ids []uint32, stored *vec.Vector, shift Position) {
-	c.offer(ids, stored.Children[0], c.deciding(stored), stored.Valid, vec.Values[Position](stored.Children[1]), shift)
+func (c *choice) offerStored(ids []uint32, stored *vec.Vector) {
+	c.offer(ids, stored.Children[0], c.deciding(stored), stored.Valid, vec.Values[Position](stored.Children[1]))
 }
 
 func (c *choice) Result(groups []uint32, out *vec.Buffer) error { return c.values.Store(groups, out) }

@@ -49,6 +49,11 @@ func (c *rowCounter) Update(ids []uint32, b *Block) error {
 	return nil
 }
 
+func (c *rowCounter) sweep(b *Block) bool {
+	c.Add(0, int64(b.Len))
+	return true
+}
+
 func (c *rowCounter) Merge(ids []uint32, from Accumulator, groups []uint32) error {
 	c.merge(ids, &from.(*rowCounter).span, groups, 1)
 	return nil
@@ -58,7 +63,7 @@ func (c *rowCounter) Store(groups []uint32, out *vec.Buffer) error {
 	return storeCounts(c, groups, out)
 }
 
-func (c *rowCounter) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (c *rowCounter) Load(ids []uint32, stored *vec.Vector) error {
 	return loadCounts(c, ids, stored)
 }
 
@@ -108,6 +113,8 @@ func (c *nullCounter) Update(ids []uint32, b *Block) error {
 	return nil
 }
 
+func (c *nullCounter) sweep(b *Block) bool { return b.Args[c.arg].Valid == nil }
+
 func (c *nullCounter) Merge(ids []uint32, from Accumulator, groups []uint32) error {
 	if other := from.(*nullCounter); len(other.counts) > 0 {
 		for i, g := range groups {
@@ -121,7 +128,7 @@ func (c *nullCounter) Store(groups []uint32, out *vec.Buffer) error {
 	return storeCounts(c, groups, out)
 }
 
-func (c *nullCounter) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (c *nullCounter) Load(ids []uint32, stored *vec.Vector) error {
 	return loadCounts(c, ids, stored)
 }
 

@@ -214,10 +214,10 @@ func (c *custom) Merge(ids []uint32, from Accumulator, groups []uint32) error {
 	if err := from.Store(groups, stored); err != nil {
 		return err
 	}
-	return c.Load(ids, &stored.Vector, 0)
+	return c.Load(ids, &stored.Vector)
 }
 
-func (c *custom) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (c *custom) Load(ids []uint32, stored *vec.Vector) error {
 	if stored.Nulls() > 0 {
 		return fault.Input("a stored state of the aggregate %s is missing", c.Name)
 	}

@@ -59,7 +59,7 @@ func (d *distinctValues) Store(groups []uint32, out *vec.Buffer) error {
 	return nil
 }
 
-func (d *distinctValues) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (d *distinctValues) Load(ids []uint32, stored *vec.Vector) error {
 	d.prune(keepDistinct)
 	return d.loadValues(ids, stored)
 }

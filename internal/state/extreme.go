@@ -69,8 +69,18 @@ func (e *leastKey[K]) Update(ids []uint32, b *Block) error {
 	return nil
 }
 
+func (e *leastKey[K]) sweep(b *Block) bool {
+	v := b.Args[e.arg.Index]
+	if !wholeFloats(v) {
+		return false
+	}
+	e.present.observe(nil, v)
+	e.fold(nil, v)
+	return true
+}
+
 func (e *leastKey[K]) fold(ids []uint32, v *vec.Vector) {
-	if ids == nil && v.Kind == vec.Float64 && v.Valid == nil {
+	if ids == nil && wholeFloats(v) {
 		e.keys[0] = min(e.keys[0], K(kernel.LeastFloatKey(vec.Values[float64](v), int64(e.flip))))
 		return
 	}
@@ -181,7 +191,7 @@ func (e *leastKey[K]) Store(groups []uint32, out *vec.Buffer) error {
 	return nil
 }
 
-func (e *leastKey[K]) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (e *leastKey[K]) Load(ids []uint32, stored *vec.Vector) error {
 	e.present.admit()
 	for lo := 0; lo < len(ids); lo += BlockRows {
 		hi := min(lo+BlockRows, len(ids))
@@ -216,10 +226,10 @@ func (e *comparedExtreme) offer(group uint32, v *vec.Vector, row int) {
 }
 
 func (e *comparedExtreme) Update(ids []uint32, b *Block) error {
-	return e.Load(ids, b.Args[e.arg.Index], 0)
+	return e.Load(ids, b.Args[e.arg.Index])
 }
 
-func (e *comparedExtreme) Load(ids []uint32, v *vec.Vector, _ Position) error {
+func (e *comparedExtreme) Load(ids []uint32, v *vec.Vector) error {
 	for i := range v.Len {
 		if !v.IsNull(i) {
 			e.offer(groupOf(ids, i), v, i)

@@ -183,11 +183,11 @@ func (l *orderedValues) Store(groups []uint32, out *vec.Buffer) error {
 	return nil
 }
 
-func (l *orderedValues) Load(ids []uint32, stored *vec.Vector, shift Position) error {
+func (l *orderedValues) Load(ids []uint32, stored *vec.Vector) error {
 	pairs := stored.Children[0]
 	for i, id := range ids {
 		for row, hi := elementsOf(stored, i); row < hi; row++ {
-			position, err := storedPosition(pairs.Children[1], row, shift)
+			position, err := storedPosition(pairs.Children[1], row)
 			if err != nil {
 				return err
 			}
@@ -203,11 +203,11 @@ func (l *orderedValues) Load(ids []uint32, stored *vec.Vector, shift Position) e
 // maxPosition is above every position.
 const maxPosition = math.MaxInt64
 
-// storedPosition returns a row of a stored column of positions, shifted.
-func storedPosition(positions *vec.Vector, row int, shift Position) (Position, error) {
+// storedPosition returns a row of a stored column of positions.
+func storedPosition(positions *vec.Vector, row int) (Position, error) {
 	position := vec.Values[Position](positions)[row]
-	if positions.IsNull(row) || shift >= maxPosition || position >= maxPosition-shift {
+	if positions.IsNull(row) || position >= maxPosition {
 		return 0, fault.Input("a stored position is out of range")
 	}
-	return position + shift, nil
+	return position, nil
 }

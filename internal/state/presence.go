@@ -7,14 +7,14 @@ import "github.com/sumac/sumac/internal/vec"
 // a value, which is nearly always, there is nothing to do for a block.
 type presence struct {
 	groups  int
-	known   int    // groups from here on are new, and have had no value
-	empty   []bool // of known groups; those past its end have had one
-	waiting int    // the number of true entries in empty
+	known   int     // groups from here on are new, and have had no value
+	empty   []uint8 // 1 or 0, of known groups; those past its end have had one
+	waiting int     // the sum of empty
 }
 
 func (p *presence) has(group uint32) bool {
 	g := int(group)
-	return g < p.known && (g >= len(p.empty) || !p.empty[g])
+	return g < p.known && (g >= len(p.empty) || p.empty[g] == 0)
 }
 
 func (p *presence) complete() bool { return p.waiting == 0 && p.known == p.groups }
@@ -25,14 +25,34 @@ func (p *presence) observe(ids []uint32, v *vec.Vector) {
 	case p.complete():
 	case v.Valid == nil && p.waiting == 0:
 		p.known = p.groups
+	case ids == nil:
+		if p.admit(); v.Nulls() < v.Len {
+			p.mark(0)
+		}
 	default:
 		p.admit()
-		for i := 0; i < v.Len && p.waiting > 0; i++ {
-			if !v.IsNull(i) {
-				p.mark(groupOf(ids, i))
+		p.markValid(ids, v.Valid)
+	}
+}
+
+// markValid is mark for the groups of the valid rows, without a branch to mispredict.
+func (p *presence) markValid(ids []uint32, valid vec.Bitmap) {
+	empty, filled := p.empty, 0
+	for lo := 0; lo < len(ids) && filled < p.waiting; lo += 64 {
+		word := ^uint64(0)
+		if valid != nil {
+			word = valid[lo/64]
+		}
+		for _, id := range ids[lo:min(lo+64, len(ids))] {
+			if int(id) < len(empty) {
+				found := empty[id] & uint8(word)
+				empty[id] ^= found
+				filled += int(found)
 			}
+			word >>= 1
 		}
 	}
+	p.waiting -= filled
 }
 
 // admit records the new groups as empty.
@@ -42,7 +62,7 @@ func (p *presence) admit() {
 	}
 	p.empty = vec.Reach(p.empty, p.groups)
 	for g := p.known; g < p.groups; g++ {
-		p.empty[g] = true
+		p.empty[g] = 1
 	}
 	p.waiting += p.groups - p.known
 	p.known = p.groups
@@ -51,13 +71,17 @@ func (p *presence) admit() {
 // mark notes that a group has a value.
 func (p *presence) mark(group uint32) {
 	p.admit()
-	if int(group) < len(p.empty) && p.empty[group] {
-		p.empty[group] = false
+	if int(group) < len(p.empty) && p.empty[group] != 0 {
+		p.empty[group] = 0
 		p.waiting--
 	}
 }
 
 func (p *presence) merge(ids []uint32, from *presence, groups []uint32) {
+	if p.waiting == 0 && from.complete() {
+		p.known = p.groups
+		return
+	}
 	p.admit()
 	for i := 0; i < len(groups) && p.waiting > 0; i++ {
 		if from.has(groups[i]) {

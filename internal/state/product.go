@@ -200,7 +200,7 @@ func (m *Multiplier) Store(groups []uint32, out *vec.Buffer) error {
 }
 
 // Load implements Accumulator.
-func (m *Multiplier) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (m *Multiplier) Load(ids []uint32, stored *vec.Vector) error {
 	negative, exponents := stored.Children[0].Data, vec.Values[int64](stored.Children[1])
 	magnitudes, specials := vec.Values[uint64](stored.Children[2]), vec.Values[int32](stored.Children[3])
 	for i, id := range ids {

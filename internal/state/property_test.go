@@ -154,7 +154,7 @@ func (p *part) absorb(t *testing.T, rng *rand.Rand, from *part, rename func(uint
 		if ids := p.assign(t, renamed); direct {
 			must(t, p.Merge(ids, from.Set, groups))
 		} else {
-			must(t, p.Load(ids, []*vec.Vector{from.store(t, names)}, 0))
+			must(t, p.Load(ids, []*vec.Vector{from.store(t, names)}))
 		}
 	}
 }
@@ -170,9 +170,9 @@ func (in table) rows() []int32 {
 }
 
 // whole returns the state of one pass over the rows in order.
-func (in table) whole(t *testing.T, base Position) *part {
+func (in table) whole(t *testing.T) *part {
 	p := newPart(in.spec)
-	p.add(t, in, in.rows(), BlockRows, base)
+	p.add(t, in, in.rows(), BlockRows, 0)
 	return p
 }
 
@@ -215,7 +215,7 @@ func shrinkThresholds() (restore func()) { return tuning.Shrink(11) }
 
 func TestEveryRouteStoresTheSame(t *testing.T) {
 	forEverySpec(t, 9, func(t *testing.T, rng *rand.Rand, in table) {
-		want := in.whole(t, 0).snapshot(t)
+		want := in.whole(t).snapshot(t)
 		defer shrinkThresholds()()
 		rows := in.rows()
 		if rng.IntN(2) == 0 {
@@ -238,7 +238,7 @@ func TestEveryRouteStoresTheSame(t *testing.T) {
 func TestRollUpsLeaveTheSourceUnchanged(t *testing.T) {
 	forEverySpec(t, 4, func(t *testing.T, rng *rand.Rand, in table) {
 		defer shrinkThresholds()()
-		source := in.whole(t, 0)
+		source := in.whole(t)
 		before := source.snapshot(t)
 		var readers sync.WaitGroup
 		for _, groups := range []uint32{1, 2, 7} {
@@ -250,20 +250,11 @@ func TestRollUpsLeaveTheSourceUnchanged(t *testing.T) {
 					coarse.ids[i] %= groups
 				}
 				rolled.absorb(t, rng, source, func(name uint32) uint32 { return name % groups })
-				checkSame(t, "rolled up", rolled.snapshot(t), coarse.whole(t, 0).snapshot(t))
+				checkSame(t, "rolled up", rolled.snapshot(t), coarse.whole(t).snapshot(t))
 			})
 		}
 		readers.Wait()
 		checkSame(t, "after being read", source.snapshot(t), before)
-	})
-}
-
-func TestLoadShiftsPositions(t *testing.T) {
-	const shift = 5 << SplitShift
-	forEverySpec(t, 2, func(t *testing.T, _ *rand.Rand, in table) {
-		source, shifted := in.whole(t, 0), newPart(in.spec)
-		must(t, shifted.Load(shifted.assign(t, source.names), []*vec.Vector{source.store(t, source.names)}, shift))
-		checkSame(t, "shifted", shifted.snapshot(t), in.whole(t, shift).snapshot(t))
 	})
 }
 
@@ -291,7 +282,7 @@ func damage(rng *rand.Rand, b *vec.Buffer) {
 // Whatever Load accepts must be a state like any other.
 func TestDamagedRowsAreRefusedOrHarmless(t *testing.T) {
 	forEverySpec(t, 3, func(t *testing.T, rng *rand.Rand, in table) {
-		source := in.whole(t, 0)
+		source := in.whole(t)
 		names := source.names[:min(len(source.names), 4)]
 		sound := source.store(t, names)
 		for round := range 8 {
@@ -305,7 +296,7 @@ func TestDamagedRowsAreRefusedOrHarmless(t *testing.T) {
 			stored, err := new(vec.Loader).Load(vec.ToArrow(memory.DefaultAllocator, &b.Vector).Data(), 0, b.Len)
 			must(t, err)
 			p := newPart(in.spec)
-			if err := p.Load(p.assign(t, names), []*vec.Vector{stored}, 0); err != nil {
+			if err := p.Load(p.assign(t, names), []*vec.Vector{stored}); err != nil {
 				if !errors.Is(err, fault.ErrInput) {
 					t.Errorf("Load failed with %v, which is not an input error", err)
 				}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/sumac/sumac/internal/budget"
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -25,6 +26,11 @@ type Set struct {
 	groupBytes int64
 	lanes      lanes
 	account    budget.Account
+
+	// Scratch for a long block.
+	unswept []Accumulator
+	cutter  vec.Cutter
+	part    Block
 }
 
 // NewSet returns a set with no groups. It must be closed.
@@ -60,10 +66,62 @@ func (s *Set) Grow(groups int) error {
 	return nil
 }
 
-// Update folds a block that is not empty into the groups ids.
-func (s *Set) Update(ids []uint32, b *Block) error {
-	s.lanes.begin()
+// Reserve makes room for the counts and sums of so many groups in all.
+func (s *Set) Reserve(groups int) {
+	const mostCells = 1 << 23 // a guess must not multiply a thousand sums
+	s.lanes.cells = recycle.Reserve(s.lanes.cells, min(groups*s.lanes.stride, mostCells))
+}
+
+// Idle gives up the scratch for a block, until the next.
+func (s *Set) Idle() { s.lanes.releaseScratch() }
+
+// Sprawl returns the memory that sums are heading for whose values now fit no
+// window. Each such value is added at a random place in it.
+func (s *Set) Sprawl() (bytes int64) {
 	for _, a := range s.Accumulators {
+		if sum, ok := a.(*Summer); ok && sum.scattered > 0 {
+			bytes += 8 * int64(s.groups) * int64(sum.outliers.Grid.Limbs)
+		}
+	}
+	return bytes
+}
+
+// Update folds a block that is not empty into the groups ids. With nil ids, the
+// block may be longer than BlockRows.
+func (s *Set) Update(ids []uint32, b *Block) error {
+	if b.Len > BlockRows {
+		return s.updateLong(b)
+	}
+	return s.update(s.Accumulators, ids, b)
+}
+
+// A sweeper is an accumulator that reads a long block, all of one group, faster
+// than it would the parts. If it cannot this time, it changes nothing.
+type sweeper interface{ sweep(b *Block) (done bool) }
+
+func (s *Set) updateLong(b *Block) error {
+	s.unswept = s.unswept[:0]
+	for _, a := range s.Accumulators {
+		if fast, ok := a.(sweeper); !ok || !fast.sweep(b) {
+			s.unswept = append(s.unswept, a)
+		}
+	}
+	for lo := 0; lo < b.Len && len(s.unswept) > 0; lo += BlockRows {
+		hi := min(lo+BlockRows, b.Len)
+		s.part = Block{Len: hi - lo, Args: s.cutter.Cut(b.Args, lo, hi)}
+		if b.Positions != nil {
+			s.part.Positions = b.Positions[lo:hi]
+		}
+		if err := s.update(s.unswept, nil, &s.part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Set) update(accumulators []Accumulator, ids []uint32, b *Block) error {
+	s.lanes.begin()
+	for _, a := range accumulators {
 		if err := a.Update(ids, b); err != nil {
 			return err
 		}
@@ -74,6 +132,8 @@ func (s *Set) Update(ids []uint32, b *Block) error {
 
 // Merge folds group groups[i] of from into group ids[i].
 func (s *Set) Merge(ids []uint32, from *Set, groups []uint32) error {
+	kernel.PrefetchRows(from.lanes.cells, from.lanes.stride, groups)
+	kernel.PrefetchRows(s.lanes.cells, s.lanes.stride, ids)
 	for i, a := range s.Accumulators {
 		if err := a.Merge(ids, from.Accumulators[i], groups); err != nil {
 			return err
@@ -98,9 +158,9 @@ func (s *Set) Store(groups []uint32, out []*vec.Buffer) error {
 }
 
 // Load folds row i of each state's Arrow form into group ids[i].
-func (s *Set) Load(ids []uint32, stored []*vec.Vector, shift Position) error {
+func (s *Set) Load(ids []uint32, stored []*vec.Vector) error {
 	for i, a := range s.Accumulators {
-		if err := a.Load(ids, stored[i], shift); err != nil {
+		if err := a.Load(ids, stored[i]); err != nil {
 			return err
 		}
 	}

@@ -186,7 +186,7 @@ func (s *distinctSketch) Store(groups []uint32, out *vec.Buffer) error {
 	return nil
 }
 
-func (s *distinctSketch) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (s *distinctSketch) Load(ids []uint32, stored *vec.Vector) error {
 	s.prune(s.keep)
 	lists, full := stored.Children[0], stored.Children[1]
 	for i, id := range ids {

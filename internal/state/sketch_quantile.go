@@ -59,7 +59,7 @@ func (s quantileSketch) Merge(ids []uint32, from Accumulator, groups []uint32) e
 	return s.tally.Merge(ids, from.(quantileSketch).tally, groups)
 }
 
-func (s quantileSketch) Load(ids []uint32, stored *vec.Vector, shift Position) error {
+func (s quantileSketch) Load(ids []uint32, stored *vec.Vector) error {
 	values := vec.Values[float64](stored.Children[0].Children[0])
 	for i := range ids {
 		lo, hi := elementsOf(stored, i)
@@ -69,7 +69,7 @@ func (s quantileSketch) Load(ids []uint32, stored *vec.Vector, shift Position) e
 			}
 		}
 	}
-	return s.tally.Load(ids, stored, shift)
+	return s.tally.Load(ids, stored)
 }
 
 func (s quantileSketch) Select(lo, hi int, rankOf func(int, int64) int64, width int, out *vec.Buffer) {

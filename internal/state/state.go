@@ -17,7 +17,8 @@ type Position = uint64
 // SplitShift is the place of the split's number in a Position.
 const SplitShift = 36
 
-// A Block is up to BlockRows rows of the aggregates' arguments, all flat.
+// A Block is rows of the aggregates' arguments, all flat. It has up to BlockRows,
+// except where a long one is said to be welcome.
 type Block struct {
 	Len  int
 	Args []*vec.Vector
@@ -67,9 +68,9 @@ type Accumulator interface {
 	Merge(ids []uint32, from Accumulator, groups []uint32) error
 	// Store appends the Arrow form of the given groups to out.
 	Store(groups []uint32, out *vec.Buffer) error
-	// Load folds row i of an Arrow form into group ids[i], adding shift to its
-	// positions. The rows come from a file, and may be damaged.
-	Load(ids []uint32, stored *vec.Vector, shift Position) error
+	// Load folds row i of an Arrow form into group ids[i]. The rows come from a
+	// file, and may be damaged.
+	Load(ids []uint32, stored *vec.Vector) error
 	// Reset forgets all groups and keeps the memory.
 	Reset()
 	// Bytes is the memory held. It is called after every block, so is cheap.

@@ -2,7 +2,6 @@ package state
 
 import (
 	"errors"
-	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -59,7 +58,7 @@ func TestStoredForms(t *testing.T) {
 		{Product(floats), `[-4, 0.5]`, `{"negative": true, "exponent": -62, "magnitude": 9223372036854775808, "special": 0}`},
 		{QuantileSketch(integers), `[127, 129, 130]`, `[{"value": 127, "count": 1}, {"value": 130, "count": 2}]`},
 	} {
-		got := oneGroup(c.spec, fromJSON(t, c.spec.Args[0].Type, c.rows)).whole(t, 0).store(t, []uint32{0})
+		got := oneGroup(c.spec, fromJSON(t, c.spec.Args[0].Type, c.rows)).whole(t).store(t, []uint32{0})
 		want := fromJSON(t, c.spec.Stored, "["+c.stored+"]")
 		if string(encodeElements(nil, got, 0, 1)) != string(encodeElements(nil, want, 0, 1)) {
 			t.Errorf("%s of %s is stored as %v, want %s", c.spec.Kind, c.rows, vec.ToArrow(memory.DefaultAllocator, got), c.stored)
@@ -78,7 +77,7 @@ func TestSketchHashesAreFixed(t *testing.T) {
 		{floats, `[-0.0]`, 0xe220a8397b1dcdaf},
 		{texts, `[""]`, 0x2d06800538d394c2},
 	} {
-		stored := oneGroup(DistinctSketch(c.x), fromJSON(t, c.x.Type, c.row)).whole(t, 0).store(t, []uint32{0})
+		stored := oneGroup(DistinctSketch(c.x), fromJSON(t, c.x.Type, c.row)).whole(t).store(t, []uint32{0})
 		if got := vec.Values[uint64](stored.Children[0].Children[0]); len(got) != 1 || got[0] != c.hash {
 			t.Errorf("%s is hashed to %x, want %x", c.row, got, c.hash)
 		}
@@ -89,30 +88,29 @@ func TestLoadRefuses(t *testing.T) {
 	for _, c := range []struct {
 		spec   Spec
 		stored string
-		shift  Position
 	}{
-		{Rows(), `-1`, 0},
-		{Nulls(floats), `null`, 0},
-		{Sum(floats), `{"negative": false, "exponent": 99999, "magnitude": "AQ==", "special": 0}`, 0},
-		{Sum(integers), `{"negative": false, "exponent": 0, "magnitude": "", "special": 1}`, 0},
-		{Values(floats), `[1, null]`, 0},
-		{Distinct(texts), `[null]`, 0},
-		{Tally(texts), `[{"value": "a", "count": 0}]`, 0},
-		{Tally(texts), `[{"value": null, "count": 1}]`, 0},
-		{TopK(floats, 2), `[3, 2, 1]`, 0},
-		{TopK(floats, 20), `["NaN"]`, 0},
-		{First(texts), `{"value": null, "position": 1}`, 0},
-		{Last(texts), `{"value": "a", "position": null}`, 0},
-		{ArgMin(texts, floats), `{"value": "a", "position": 1, "rank": null}`, 0},
-		{List(texts), `[{"value": "a", "position": 2}]`, math.MaxInt64 - 1},
-		{Product(integers), `{"negative": false, "exponent": 1, "magnitude": 3, "special": 0}`, 0},
-		{Product(floats), `{"negative": false, "exponent": 0, "magnitude": 3, "special": 0}`, 0},
-		{DistinctSketch(texts), `{"hashes": null, "registers": "AQ=="}`, 0},
-		{DistinctSketch(texts), `{"hashes": null, "registers": null}`, 0},
-		{QuantileSketch(floats), `[{"value": 129, "count": 1}]`, 0},
+		{Rows(), `-1`},
+		{Nulls(floats), `null`},
+		{Sum(floats), `{"negative": false, "exponent": 99999, "magnitude": "AQ==", "special": 0}`},
+		{Sum(integers), `{"negative": false, "exponent": 0, "magnitude": "", "special": 1}`},
+		{Values(floats), `[1, null]`},
+		{Distinct(texts), `[null]`},
+		{Tally(texts), `[{"value": "a", "count": 0}]`},
+		{Tally(texts), `[{"value": null, "count": 1}]`},
+		{TopK(floats, 2), `[3, 2, 1]`},
+		{TopK(floats, 20), `["NaN"]`},
+		{First(texts), `{"value": null, "position": 1}`},
+		{Last(texts), `{"value": "a", "position": null}`},
+		{ArgMin(texts, floats), `{"value": "a", "position": 1, "rank": null}`},
+		{List(texts), `[{"value": "a", "position": 9223372036854775807}]`},
+		{Product(integers), `{"negative": false, "exponent": 1, "magnitude": 3, "special": 0}`},
+		{Product(floats), `{"negative": false, "exponent": 0, "magnitude": 3, "special": 0}`},
+		{DistinctSketch(texts), `{"hashes": null, "registers": "AQ=="}`},
+		{DistinctSketch(texts), `{"hashes": null, "registers": null}`},
+		{QuantileSketch(floats), `[{"value": 129, "count": 1}]`},
 	} {
 		p := newPart(c.spec)
-		err := p.Load(p.assign(t, []uint32{0}), []*vec.Vector{fromJSON(t, c.spec.Stored, "["+c.stored+"]")}, c.shift)
+		err := p.Load(p.assign(t, []uint32{0}), []*vec.Vector{fromJSON(t, c.spec.Stored, "["+c.stored+"]")})
 		if !errors.Is(err, fault.ErrInput) {
 			t.Errorf("loading %s as %s gives %v, want an input error", c.stored, c.spec.Kind, err)
 		}
@@ -149,7 +147,7 @@ func TestHugeRecords(t *testing.T) {
 		column.AppendBytes([]byte(strings.Repeat("x", size)))
 	}
 	spec := List(texts)
-	source, merged := oneGroup(spec, &column.Vector).whole(t, 0), newPart(spec)
+	source, merged := oneGroup(spec, &column.Vector).whole(t), newPart(spec)
 	for range 2 {
 		merged.reset()
 		must(t, merged.Merge(merged.assign(t, []uint32{0}), source.Set, []uint32{0}))
@@ -169,7 +167,7 @@ func TestThreadsShareOneDistinctCount(t *testing.T) {
 		for _, typ := range statetest.Scalars {
 			rng := rand.New(rand.NewPCG(seed, 3))
 			column := statetest.Column(rng, typ, 1+rng.IntN(5000), statetest.RandomShape(rng))
-			p := oneGroup(Distinct(Arg{0, typ}), column).whole(t, 0)
+			p := oneGroup(Distinct(Arg{0, typ}), column).whole(t)
 			p.Threads = 2 + rng.IntN(4)
 			count := vec.NewBuffer(integers.Type)
 			must(t, p.Accumulators[0].(Finisher).Result([]uint32{0}, count))

@@ -102,6 +102,8 @@ func (s *Summer) Reset() {
 	s.outliers.Reset()
 }
 
+func (s *Summer) close() { s.outliers.Release() }
+
 // Bytes implements Accumulator.
 func (s *Summer) Bytes() int64 { return s.outliers.Bytes() + int64(cap(s.present.empty)) }
 
@@ -203,7 +205,7 @@ func AppendSum(out *vec.Buffer, n *exact.Number) {
 }
 
 // Load implements Accumulator.
-func (s *Summer) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (s *Summer) Load(ids []uint32, stored *vec.Vector) error {
 	s.present.admit()
 	negative, exponents := stored.Children[0].Data, vec.Values[int32](stored.Children[1])
 	specials, grid := vec.Values[int32](stored.Children[3]), s.outliers.Grid

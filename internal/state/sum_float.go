@@ -30,23 +30,45 @@ func (m *misfits) each(rows int, visit func(i int)) {
 	}
 }
 
+// wholeFloats reports whether v is float64 values without nulls.
+func wholeFloats(v *vec.Vector) bool { return v.Kind == vec.Float64 && v.Valid == nil }
+
+func (s *Summer) sweep(b *Block) bool {
+	v := b.Args[s.args[0].Index]
+	if len(s.args) > 1 || !wholeFloats(v) || !s.sumWithinWindow(vec.Values[float64](v)) {
+		return false
+	}
+	s.present.observe(nil, v)
+	return true
+}
+
+// sumWithinWindow adds all values to group 0, or none if any does not fit.
+func (s *Summer) sumWithinWindow(values []float64) bool {
+	if s.window.Len() == 0 {
+		return false
+	}
+	var room [8]kernel.Sums
+	splitter := s.splitter()
+	sums, fits := splitter.SumSplit(room[:0], values)
+	for i := 0; i < len(sums) && fits; i++ {
+		for j, sum := range sums[i][:s.window.Len()] {
+			s.addToLimb(0, j, sum)
+		}
+	}
+	return fits
+}
+
 func (s *Summer) addFloats(ids []uint32, v, _ *vec.Vector) {
 	values, _ := asFloat64(s.table.work, v)
-	if ids == nil && s.window.Len() > 0 {
-		var sums [kernel.MaxLimbs]int64
-		if splitter := s.splitter(); splitter.SumSplit(&sums, values) {
-			for j, sum := range sums[:s.window.Len()] {
-				s.addToLimb(0, j, sum)
-			}
-			return
-		}
+	if ids == nil && s.sumWithinWindow(values) {
+		return
 	}
 	if ids == nil {
 		ids = vec.Cast[uint32](zeros[:])[:v.Len]
 	}
 	if s.scattered > 0 {
 		s.scattered--
-		s.outliers.AddFloats(ids, values)
+		s.outliers.AddFloats(ids, values, s.table.groups)
 		return
 	}
 	var out misfits

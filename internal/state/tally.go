@@ -67,7 +67,7 @@ func (t *tally) Store(groups []uint32, out *vec.Buffer) error {
 	return nil
 }
 
-func (t *tally) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (t *tally) Load(ids []uint32, stored *vec.Vector) error {
 	t.prune(keepDistinct)
 	pairs := stored.Children[0]
 	values, counts := pairs.Children[0], vec.Values[int64](pairs.Children[1])

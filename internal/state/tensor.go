@@ -170,7 +170,7 @@ func (t *Tensors) Store(groups []uint32, out *vec.Buffer) error {
 }
 
 // Load implements Accumulator.
-func (t *Tensors) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (t *Tensors) Load(ids []uint32, stored *vec.Vector) error {
 	if stored.Nulls() > 0 {
 		return fault.Input("a stored tensor is null")
 	}
@@ -178,7 +178,7 @@ func (t *Tensors) Load(ids []uint32, stored *vec.Vector, _ Position) error {
 	for _, id := range ids {
 		cells = t.appendCells(cells, id)
 	}
-	return t.Sheet.Main.Load(cells, t.flat.Flatten(stored.Children[0]), 0)
+	return t.Sheet.Main.Load(cells, t.flat.Flatten(stored.Children[0]))
 }
 
 // Reset implements Accumulator.

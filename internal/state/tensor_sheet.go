@@ -258,7 +258,7 @@ func (s *Sheet) flush(w *waiting) {
 // The accumulators of numbers never fail.
 func (s *Sheet) update(cells []uint32, v *vec.Vector) {
 	if extreme, ok := s.Main.(Extreme); ok {
-		_ = extreme.Load(cells, v, 0)
+		_ = extreme.Load(cells, v)
 		return
 	}
 	if summer, ok := s.Main.(*Summer); ok {

@@ -158,7 +158,7 @@ func (t *topSlots) Store(groups []uint32, out *vec.Buffer) error {
 
 func (t *topSlots) Result(groups []uint32, out *vec.Buffer) error { return t.Store(groups, out) }
 
-func (t *topSlots) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (t *topSlots) Load(ids []uint32, stored *vec.Vector) error {
 	if err := checkTop(stored, t.k); err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (t *topBag) Store(groups []uint32, out *vec.Buffer) error {
 
 func (t *topBag) Result(groups []uint32, out *vec.Buffer) error { return t.Store(groups, out) }
 
-func (t *topBag) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (t *topBag) Load(ids []uint32, stored *vec.Vector) error {
 	if err := checkTop(stored, t.k); err != nil {
 		return err
 	}

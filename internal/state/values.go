@@ -52,7 +52,7 @@ func (a *allValues) Store(groups []uint32, out *vec.Buffer) error {
 
 func keepAll(r *reader, _ uint32, out []int64) []int64 { return concatenate(out, r.runs) }
 
-func (a *allValues) Load(ids []uint32, stored *vec.Vector, _ Position) error {
+func (a *allValues) Load(ids []uint32, stored *vec.Vector) error {
 	return a.loadValues(ids, stored)
 }
 

@@ -13,7 +13,7 @@
 // A key lies in one partition, so each partition is merged and finished by one
 // goroutine, in a table that fits its cache. A few small private tables are
 // instead merged in pairs. Runs are folded into lasting partition tables
-// whenever they hold several rows per group, so memory follows the groups.
+// whenever they hold several rows per group (fold.go), so memory follows the groups.
 //
 // Under a memory limit, tables and runs are spilled by partition (limit.go), and a
 // partition that is still too large is divided again (pile.go).

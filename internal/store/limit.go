@@ -175,11 +175,11 @@ func (s *Store) runLimit() int {
 	return runBytes
 }
 
-// newDictionaries returns the size of those that the run keeps alive, and that
-// the shuffler's last run did not.
-func (sh *Shuffler) newDictionaries(r *run) (bytes int64) {
-	sh.dictionaries = vec.Reach(sh.dictionaries, len(r.columns.Vectors))
-	for i, v := range r.columns.Vectors {
+// newDictionaries returns the size of those that a run of the columns
+// keeps alive, and that the shuffler's last run did not.
+func (sh *Shuffler) newDictionaries(columns []*vec.Vector) (bytes int64) {
+	sh.dictionaries = vec.Reach(sh.dictionaries, len(columns))
+	for i, v := range columns {
 		if v.Dict != nil && v.Dict != sh.dictionaries[i] {
 			bytes += v.Dict.Footprint()
 		}

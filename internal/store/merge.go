@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/parallel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
@@ -116,7 +118,9 @@ func sortTable(t *Table) sortedTable { return sortTableBy(t, partitionBits) }
 
 // sortTableBy numbers partitions by the given top bits of the hash.
 func sortTableBy(t *Table, bits int) sortedTable {
-	hasher, keys, parts := group.NewHasher(partitionSeed), vec.NewColumns(t.types), make([]uint8, t.Groups())
+	hasher, keys, parts := group.NewHasher(partitionSeed), vec.NewColumns(t.types), recycle.Get[uint8](t.Groups())
+	defer recycle.Put(&parts)
+	defer keys.Recycle()
 	var ids []uint32
 	var hashes []uint64
 	for lo := 0; lo < len(parts); lo += state.BlockRows {
@@ -125,10 +129,10 @@ func sortTableBy(t *Table, bits int) sortedTable {
 		t.Keys(ids, keys)
 		hasher.Hash(hashes, keys.Vectors)
 		for i, hash := range hashes {
-			parts[lo+i] = uint8(partitionOf(hash) >> (partitionBits - bits))
+			parts[lo+i] = uint8(hash >> (64 - bits))
 		}
 	}
-	order := make([]uint32, len(parts))
+	order := recycle.Get[uint32](len(parts))
 	return sortedTable{t, order, sortByPartition(order, parts)}
 }
 
@@ -177,12 +181,15 @@ func (s *Store) mergePartitions(ctx context.Context, threads int, filled []*Tabl
 		return err
 	}
 	mergers := make([]merger, threads)
+	var merged [sections]atomic.Int32
 	defer func() {
 		for _, m := range mergers {
 			m.spare.close()
 		}
-		for _, t := range filled {
-			t.Reset()
+		for i, t := range filled {
+			if recycle.Put(&tables[i].order); drain == nil {
+				t.Reset()
+			}
 		}
 		closeRuns(s.runs)
 		s.runs, s.waiting = nil, 0
@@ -203,6 +210,9 @@ func (s *Store) mergePartitions(ctx context.Context, threads int, filled []*Tabl
 		}
 		if err := m.fill(t, p); err != nil {
 			return err
+		}
+		if section := p / sectionPartitions; merged[section].Add(1) == sectionPartitions {
+			recycleSection(s.runs, section)
 		}
 		return visitRange(worker, t, 0, t.Groups(), drain)
 	})

@@ -12,7 +12,8 @@ import (
 	"github.com/sumac/sumac/internal/state"
 )
 
-// With 256 partitions, ten million groups merge in tables of about 2 MB.
+// With 256 partitions, ten million groups merge in tables of about 2 MB. A key's
+// partition is the top byte of its hash.
 const (
 	partitionBits = 8
 	partitions    = 1 << partitionBits
@@ -21,8 +22,6 @@ const (
 // partitionSeed differs in every process, so no input can be made to fall in
 // one partition.
 var partitionSeed = rand.Uint64()
-
-func partitionOf(hash uint64) int { return int(hash >> (64 - partitionBits)) }
 
 // A Config says what a store holds.
 type Config struct {
@@ -50,14 +49,17 @@ func (c *Config) Ordered() bool {
 type Store struct {
 	Config
 
-	mu      sync.Mutex
-	private []*Table
-	runs    []*run
-	waiting int // the rows in runs
+	mu       sync.Mutex
+	private  []*Table
+	runs     []*run
+	waiting  int   // the rows in runs
+	shuffled int64 // the rows ever put in runs
+	folding  *fold // while it has partitions left to take
 	// sample numbers the hashes of partition 0, to estimate the shuffled groups.
-	sample group.Grouper
-	shared *[partitions]partition // nil until anything is partitioned
-	failed error
+	sample    group.Grouper
+	sampleIDs []uint32
+	shared    *[partitions]partition // nil until anything is partitioned
+	failed    error
 
 	disk    *state.Disk          // nil without a memory limit
 	spilled *[partitions]spilled // nil until a block is written

@@ -143,3 +143,24 @@ func TestAFailedVisitLeavesTheStoreWhole(t *testing.T) {
 	}
 	c.check(c.Drain)
 }
+
+func TestWorkersFoldTogether(t *testing.T) {
+	defer tuning.Shrink(8)()
+	c := newTally(t)
+	workers := make([]*tally, 4)
+	var running sync.WaitGroup
+	for i := range workers {
+		workers[i] = &tally{c.Store, t, map[int64]int64{}}
+		running.Go(func() { workers[i].shuffle(50_000, 100*i, 1000) })
+	}
+	running.Wait()
+	for _, w := range workers {
+		for key, count := range w.want {
+			c.want[key] += count
+		}
+	}
+	if c.waiting > 50_000 || c.folding != nil {
+		t.Errorf("%d rows are left in runs; a fold is under way: %v", c.waiting, c.folding != nil)
+	}
+	c.check(c.Drain)
+}

@@ -71,7 +71,7 @@ func (t *Table) assignEach(keys []*vec.Vector, rows int) ([]uint32, error) {
 	return ids, err
 }
 
-// Add aggregates a block.
+// Add aggregates a block, which without keys may be long.
 func (t *Table) Add(keys []*vec.Vector, b *state.Block) error {
 	ids, err := t.Assign(keys, b.Len)
 	if err != nil {
@@ -96,7 +96,7 @@ func (t *Table) Load(keys, stored []*vec.Vector, rows int) error {
 	if err != nil {
 		return err
 	}
-	return t.States.Load(ids, stored, 0)
+	return t.States.Load(ids, stored)
 }
 
 // Keys resets out to the keys of the given groups.
@@ -134,6 +134,23 @@ func (t *Table) RollUp(from *Table, groups []uint32, kept []int) error {
 		}
 	}
 	return nil
+}
+
+// Reserve makes room for about so many groups in all. It is a guess, so under a
+// memory limit it does nothing.
+func (t *Table) Reserve(groups int) {
+	if t.grouper != nil && groups > 0 && !t.store.limited() {
+		t.grouper.Reserve(groups)
+		t.States.Reserve(groups)
+	}
+}
+
+// idle gives up the scratch for a block. Many tables can then take turns with the
+// same scratch, which stays in the cache.
+func (t *Table) idle() {
+	recycle.Put(&t.ids)
+	t.States.Idle()
+	t.grouper.Idle()
 }
 
 // Reset forgets all groups and keeps the memory.

@@ -3,12 +3,14 @@ package vec
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 )
 
 // The NaNs of results: positive and quiet, with no payload.
@@ -76,10 +78,23 @@ func toData(mem memory.Allocator, v *Vector, t arrow.DataType) arrow.ArrayData {
 }
 
 func (p *arrayParts) add(size int) []byte {
-	buffer := memory.NewResizableBuffer(p.mem)
-	buffer.Resize(size)
+	buffer := p.allocate(size)
 	p.buffers = append(p.buffers, buffer)
 	return buffer.Bytes()
+}
+
+// allocate returns a buffer with arbitrary contents. Where the garbage collector is
+// to own it anyway, a large one may be memory that the query has finished with.
+func (p *arrayParts) allocate(size int) *memory.Buffer {
+	const large, alignment = 16 << 10, 64
+	if _, collected := p.mem.(*memory.GoAllocator); collected && size >= large {
+		if bytes := recycle.Get[byte](size); uintptr(unsafe.Pointer(&bytes[0]))%alignment == 0 {
+			return memory.NewBufferBytes(bytes[:size:size])
+		}
+	}
+	buffer := memory.NewResizableBuffer(p.mem)
+	buffer.Resize(size)
+	return buffer
 }
 
 func (p *arrayParts) release() {

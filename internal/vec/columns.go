@@ -71,3 +71,22 @@ func (c *Columns) Recycle() {
 		b.Recycle()
 	}
 }
+
+// A Cutter cuts long vectors into blocks, without copying.
+type Cutter struct {
+	slices []Vector
+	out    []*Vector
+}
+
+// Cut returns rows [lo, hi) of each vector, until the next call. lo is a multiple of 64.
+func (c *Cutter) Cut(vectors []*Vector, lo, hi int) []*Vector {
+	if len(vectors) == 0 || hi-lo == vectors[0].Len {
+		return vectors
+	}
+	c.slices, c.out = Resize(c.slices, len(vectors)), Resize(c.out, len(vectors))
+	for i, v := range vectors {
+		c.slices[i] = v.Slice(lo, hi)
+		c.out[i] = &c.slices[i]
+	}
+	return c.out
+}

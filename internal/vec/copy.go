@@ -1,6 +1,7 @@
 package vec
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/sumac/sumac/internal/kernel"
@@ -29,7 +30,7 @@ func (b *Buffer) Take(v *Vector, rows []int32) *Vector {
 		return &b.Vector
 	}
 	b.Dict, b.Codes = v.Dict, grow(b.Codes, len(rows))
-	Gather(b.Codes, v.Codes, rows)
+	kernel.Gather32(Cast[uint32](b.Codes), Cast[uint32](v.Codes), rows)
 	b.AddRows(len(rows))
 	b.gatherNulls(0, v, rows)
 	return &b.Vector
@@ -121,9 +122,9 @@ func (b *Buffer) appendValues(v *Vector, rows []int32) {
 	case Bool:
 		Gather(Extend[uint8](b, len(rows)), v.Data, rows)
 	case Int32, Float32:
-		Gather(Extend[uint32](b, len(rows)), Values[uint32](v), rows)
+		kernel.Gather32(Extend[uint32](b, len(rows)), Values[uint32](v), rows)
 	case Int64, Uint64, Float64:
-		Gather(Extend[uint64](b, len(rows)), Values[uint64](v), rows)
+		kernel.Gather64(Extend[uint64](b, len(rows)), Values[uint64](v), rows)
 	case Bytes:
 		b.gatherBytes(v, rows)
 	case Struct:
@@ -152,28 +153,30 @@ func cast16(b []byte) [][16]byte {
 	return unsafe.Slice((*[16]byte)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/16)
 }
 
-// gatherBytes first places every value, so that the copies wait for nothing.
-// It moves a short value as one 16-byte word instead of calling copy; the
-// excess is overwritten by the next value, or falls in the padding.
+// gatherBytes makes room for rows of the mean length, and more when that runs out.
 func (b *Buffer) gatherBytes(v *Vector, rows []int32) {
-	const word = 16
-	offsets, src, at := v.Offsets, v.Data, len(b.Data)
-	ends, end := b.ExtendText(len(rows), 0)[:len(rows)], at
-	for i, row := range rows {
-		end += int(offsets[row+1] - offsets[row])
-		ends[i] = int32(end)
+	if len(rows) == 0 {
+		return
 	}
-	dst := grow(b.Data, int(offset(end))-at+word)
-	for i, row := range rows {
-		from, next := int(offsets[row]), int(ends[i])
-		if next-at <= word && from+word <= len(src) {
-			*(*[word]byte)(dst[at : at+word]) = *(*[word]byte)(src[from : from+word])
-		} else {
-			copy(dst[at:next], src[from:])
+	at, all := len(b.Data), int(v.Offsets[v.Len]-v.Offsets[0])
+	ends := b.ExtendText(len(rows), 0)
+	dst := grow(b.Data, min(all, all*len(rows)/v.Len)+kernel.TextWord)
+	for {
+		dst = dst[:min(cap(dst), math.MaxInt32)]
+		done := kernel.GatherText(dst, ends, at, v.Data, v.Offsets, rows)
+		if done > 0 {
+			at = int(ends[done-1])
 		}
-		at = next
+		if done == len(rows) {
+			break
+		}
+		value := v.Bytes(int(rows[done]))
+		ends[done] = offset(at + len(value))
+		dst = grow(dst[:at], len(value))
+		at += copy(dst[at:], value)
+		rows, ends = rows[done+1:], ends[done+1:]
 	}
-	b.Data = dst[:end]
+	b.Data = dst[:at]
 }
 
 // appendOffsets appends the rows that offsets bound, moved to start at base.
@@ -205,6 +208,21 @@ func (b *Buffer) gatherNulls(start int, v *Vector, rows []int32) {
 		if !v.Valid.Has(int(row)) {
 			b.SetNull(start + i)
 		}
+	}
+}
+
+// Warm asks the processor for all of a scalar vector, before it is read out of
+// order. Fetching it in order is several times as fast.
+func (v *Vector) Warm() {
+	const most = 1 << 20 // more would not stay in the cache
+	kernel.PrefetchAll(Cast[byte](v.Codes))
+	if data := v.Data; v.Dict == nil && v.Kind == Bytes {
+		kernel.PrefetchAll(Cast[byte](v.Offsets))
+		if data = data[v.Offsets[0]:v.Offsets[v.Len]]; len(data) <= most {
+			kernel.PrefetchAll(data)
+		}
+	} else {
+		kernel.PrefetchAll(data)
 	}
 }
 

@@ -23,20 +23,9 @@ const (
 )
 
 // Width is the size of one value in Data, or 0 if values have no fixed size.
-func (k Kind) Width() int {
-	switch k {
-	case Bool:
-		return 1
-	case Int32, Float32:
-		return 4
-	case Int64, Uint64, Float64:
-		return 8
-	case Int128:
-		return 16
-	default:
-		return 0
-	}
-}
+func (k Kind) Width() int { return int(widths[k]) }
+
+var widths = [256]uint8{Bool: 1, Int32: 4, Float32: 4, Int64: 8, Uint64: 8, Float64: 8, Int128: 16}
 
 // Scalar reports whether values of the kind can be keys and can be ordered.
 func (k Kind) Scalar() bool { return k >= Null && k <= Bytes }

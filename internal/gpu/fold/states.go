@@ -96,7 +96,7 @@ func (s *States) load(to state.Accumulator, t arrow.DataType, first int, ids []u
 			appendOne(stored, s.of(0, cell))
 		}
 	}
-	return to.Load(ids, &stored.Vector, 0)
+	return to.Load(ids, &stored.Vector)
 }
 
 func join(low, high uint32) uint64 { return uint64(high)<<32 | uint64(low) }

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 func filters() {
@@ -14,16 +15,13 @@ func filters() {
 	between(8, VCMPPD)
 	widen("widenInt16", "func(dst []int32, v []int16)", 2, VPMOVSXWD)
 	findTriple()
+	ones()
 }
 
 // lanesOf repeats a parameter of size bytes in every lane.
 func lanesOf(name string, size int) ymm {
-	param, err := Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
 	v, address := YMM(), GP64()
-	LEAQ(param.Addr, address)
+	LEAQ(inFrame(Param(name)), address)
 	map[int]func(...Op){4: VPBROADCASTD, 8: VPBROADCASTQ}[size](Mem{Base: address}, v)
 	return v
 }
@@ -121,5 +119,59 @@ func findTriple() {
 	ADDQ(found, i)
 	Label("end")
 	Store(i, ReturnIndex(0))
+	done()
+}
+
+// ones takes 64 bytes at a time. It writes a few places whether or not there are so
+// many, and if there are more, eight for each byte of the mask, from a table. So
+// neither a sparse mask nor a dense one mispredicts a branch.
+func ones() {
+	const few = 4
+	function("ones", "func(dst []int32, words []uint64, table *uint64) (count int)")
+	dst, words, n, table := base("dst"), base("words"), length("words"), Load(Param("table"), GP64())
+	row, count, mask, found, eight := GP64(), GP64(), GP64(), GP64(), constant(8<<32|8)
+	SHLQ(Imm(3), n)
+	XORQ(row, row)
+	XORQ(count, count)
+	Label("step")
+	for half, to := range []reg.GPVirtual{mask, found} {
+		x := load(at(words, row, 1, 32*half))
+		VPSLLW(Imm(7), x, x)
+		VPMOVMSKB(x, to.As32())
+	}
+	SHLQ(Imm(32), found)
+	ORQ(found, mask)
+	POPCNTQ(mask, found)
+	CMPQ(found, Imm(few))
+	JHI(LabelRef("many"))
+	for k := range few {
+		place := GP64()
+		TZCNTQ(mask, place)
+		BLSRQ(mask, mask)
+		ADDQ(row, place)
+		MOVL(place.As32(), at(dst, count, 4, k))
+	}
+	ADDQ(found, count)
+	JMP(LabelRef("next"))
+	Label("many")
+	first := YMM()
+	VMOVD(row.As32(), first.AsX())
+	VPBROADCASTD(first.AsX(), first)
+	for range 8 {
+		bits, places := GP64(), YMM()
+		MOVBQZX(mask.As8(), bits)
+		SHRQ(Imm(8), mask)
+		VPMOVZXBD(at(table, bits, 8, 0), places)
+		VPADDD(first, places, places)
+		VMOVDQU(places, at(dst, count, 4, 0))
+		VPADDD(eight, first, first)
+		POPCNTQ(bits, bits)
+		ADDQ(bits, count)
+	}
+	Label("next")
+	ADDQ(Imm(64), row)
+	CMPQ(row, n)
+	JLT(LabelRef("step"))
+	Store(count, ReturnIndex(0))
 	done()
 }

@@ -19,9 +19,7 @@ func lookups() {
 	confirm(2)
 	find(1)
 	find(2)
-	prefetchAll()
 	signBits()
-	prefetchPlaces()
 }
 
 // lookup copies the table's entries one by one, and then takes one from all of
@@ -166,19 +164,6 @@ func find(width int) {
 	RET()
 }
 
-func prefetchAll() {
-	function("prefetchAll", "func(data []byte)")
-	line, end := base("data"), length("data")
-	ADDQ(line, end)
-	ANDQ(I8(-64), line)
-	Label("loop")
-	PREFETCHT0(Mem{Base: line})
-	ADDQ(Imm(64), line)
-	CMPQ(line, end)
-	JCS(LabelRef("loop"))
-	RET()
-}
-
 func signBits() {
 	function("signBits", "func(marks []uint64, v []uint32)")
 	marks, v := base("marks"), base("v")
@@ -191,18 +176,4 @@ func signBits() {
 		ADDQ(Imm(step/8), marks)
 	})
 	done()
-}
-
-func prefetchPlaces() {
-	function("prefetch", "func(data []byte, at []uint64)")
-	data, places := base("data"), base("at")
-	loop(length("at"), func(i gp) {
-		for k := range step {
-			place := GP64()
-			MOVQ(at(places, i, 8, k), place)
-			PREFETCHT0(at(data, place, 1, 0))
-			PREFETCHT0(at(data, place, 1, 48))
-		}
-	})
-	RET()
 }

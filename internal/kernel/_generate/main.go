@@ -4,6 +4,7 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -24,6 +25,12 @@ func main() {
 	tensors()
 	filters()
 	texts()
+	gathers()
+	hashes()
+	spread()
+	probe()
+	longTexts()
+	prefetches()
 	Generate()
 }
 
@@ -39,6 +46,15 @@ func function(name, signature string) {
 
 func base(slice string) gp   { return Load(Param(slice).Base(), GP64()) }
 func length(slice string) gp { return Load(Param(slice).Len(), GP64()) }
+
+// inFrame addresses a parameter where it lies.
+func inFrame(c gotypes.Component) Mem {
+	resolved, err := c.Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return resolved.Addr
+}
 
 // columns returns the addresses of the first n slices of a slice of slices.
 func columns(slices string, n int) []gp {
@@ -73,6 +89,31 @@ func namedLoop(label string, n gp, body func(i gp)) {
 	ADDQ(Imm(step), i)
 	CMPQ(i, n)
 	JLT(LabelRef(label))
+}
+
+// streamed is the parameters of a kernel that reads a column as four streams of
+// so many rows, which start gap values apart.
+const streamed = "gap, rows, ahead int"
+
+// eachStream runs body on every 32 bytes of the streams of v, whose values are
+// 8 bytes each. It takes a cache line from each stream in turn.
+func eachStream(body func(stream int, from Mem)) {
+	const streams, line = 4, 64
+	gap, left, distance := Load(Param("gap"), GP64()), Load(Param("rows"), GP64()), Load(Param("ahead"), GP64())
+	starts := []gp{base("v")}
+	for s := 1; s < streams; s++ {
+		starts = append(starts, GP64())
+		LEAQ(at(starts[s-1], gap, 8, 0), starts[s])
+	}
+	Label("lines")
+	for s, start := range starts {
+		PREFETCHT0(at(start, distance, 1, 0))
+		body(s, Mem{Base: start})
+		body(s, Mem{Base: start, Disp: line / 2})
+		ADDQ(Imm(line), start)
+	}
+	SUBQ(Imm(line/8), left)
+	JGT(LabelRef("lines"))
 }
 
 func done() {

@@ -124,18 +124,13 @@ func floatKeys() {
 }
 
 func leastFloatKey() {
-	function("leastFloatKey", "func(v []float64, flip int64) int64")
-	v, key := base("v"), floatKeyer()
+	function("leastFloatKey", "func(v []float64, flip int64, "+streamed+") int64")
+	key := floatKeyer()
 	var least [step / 4]ymm
 	for j := range least {
 		least[j] = constant(math.MaxInt64)
 	}
-	loop(length("v"), func(i gp) {
-		prefetch(v, i, 8)
-		for j := range least {
-			min64(key(at(v, i, 8, 4*j)), least[j])
-		}
-	})
+	eachStream(func(stream int, from Mem) { min64(key(from), least[stream]) })
 	for _, other := range least[1:] {
 		min64(other, least[0])
 	}

@@ -87,20 +87,18 @@ func split(limbs int) {
 
 // sumSplit adds the biased parts, wrapping, and takes the bias off at the end.
 func sumSplit(limbs int) {
-	function(fmt.Sprint("sumSplit", limbs), "func(constants *float64, sums *int64, v []float64) bool")
-	s, v, n, misfits := newSplitter(limbs), base("v"), length("v"), zero()
+	function(fmt.Sprint("sumSplit", limbs), "func(constants *float64, sums *int64, v []float64, "+streamed+") bool")
+	s, misfits := newSplitter(limbs), zero()
 	totals := make([]ymm, limbs)
 	for j := range totals {
 		totals[j] = zero()
 	}
-	loop(n, func(i gp) {
-		prefetch(v, i, 8)
-		for k := 0; k < step; k += 4 {
-			misfit := s.cut(at(v, i, 8, k), func(j int, biased ymm) { VPADDQ(biased, totals[j], totals[j]) })
-			VORPD(misfit, misfits, misfits)
-		}
+	eachStream(func(_ int, from Mem) {
+		misfit := s.cut(from, func(j int, biased ymm) { VPADDQ(biased, totals[j], totals[j]) })
+		VORPD(misfit, misfits, misfits)
 	})
-	sums := Load(Param("sums"), GP64())
+	sums, n := Load(Param("sums"), GP64()), Load(Param("rows"), GP64())
+	SHLQ(Imm(2), n) // of all four streams
 	for j, total := range totals {
 		sum, bias := fold(total, 8, lanewise(VPADDQ)), GP64()
 		VMOVQ(s.magic[j].AsX(), bias)

@@ -8,9 +8,9 @@ import (
 )
 
 func sums() {
-	sum("sumInt32", "int32", 4, VPMOVSXDQ)
-	sum("sumInt64", "int64", 8, loadWhole)
-	widen("widenInt32", "func(dst []int64, v []int32)", 4, VPMOVSXDQ)
+	sumInt32()
+	sumInt64()
+	widenInt32()
 	widen("widenFloat32", "func(dst []float64, v []float32)", 4, VCVTPS2PD)
 	multiplyInt32()
 	addInt64()
@@ -23,14 +23,14 @@ func sums() {
 	scatterRows(4)
 }
 
-func sum(name, element string, size int, loadWide func(...Op)) {
-	function(name, "func(v []"+element+") int64")
+func sumInt32() {
+	function("sumInt32", "func(v []int32) int64")
 	v, total := base("v"), zero()
 	loop(length("v"), func(i gp) {
-		prefetch(v, i, size)
+		prefetch(v, i, 4)
 		for k := 0; k < step; k += 4 {
 			x := YMM()
-			loadWide(at(v, i, size, k), x)
+			VPMOVSXDQ(at(v, i, 4, k), x)
 			VPADDQ(x, total, total)
 		}
 	})
@@ -38,9 +38,30 @@ func sum(name, element string, size int, loadWide func(...Op)) {
 	done()
 }
 
+func sumInt64() {
+	function("sumInt64", "func(v []int64, "+streamed+") int64")
+	total := zero()
+	eachStream(func(_ int, from Mem) { VPADDQ(from, total, total) })
+	Store(fold(total, 8, lanewise(VPADDQ)), ReturnIndex(0))
+	done()
+}
+
 // widen converts elements of size bytes to ones of twice that.
 func widen(name, signature string, size int, convert func(...Op)) {
 	function(name, signature)
+	widenLoop(size, convert)
+}
+
+func widenInt32() {
+	function("widenInt32", "func(dst []int64, v []int32, plus int64)")
+	plus := lanesOf("plus", 8)
+	widenLoop(4, func(ops ...Op) {
+		VPMOVSXDQ(ops...)
+		VPADDQ(plus, ops[1], ops[1])
+	})
+}
+
+func widenLoop(size int, convert func(...Op)) {
 	dst, v := base("dst"), base("v")
 	loop(length("v"), func(i gp) {
 		prefetch(v, i, size)
