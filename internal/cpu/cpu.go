@@ -32,6 +32,7 @@ type worker struct {
 	forGood  bool            // whether the table is too large to go back to
 	rows     int64           // in the table
 	reviewAt int             // the groups at which to think about shuffling
+	reserved int             // the groups that the table was last given room for
 	shuffled int64
 }
 
@@ -64,11 +65,15 @@ func (w *worker) Add(keys []*vec.Vector, b *state.Block) error {
 // review reports whether to shuffle, and if not makes room for the groups to come.
 func (w *worker) review() (shuffle bool) {
 	g := growth{w.rows, int64(w.table.Groups()), w.job.Rows, w.job.Threads}
-	if w.reviewAt = 2 * w.table.Groups(); g.shuffles() {
-		return true
+	w.reviewAt = w.table.Groups() * 5 / 4
+	if room := g.room(); room > 0 {
+		w.reviewAt = 2 * w.table.Groups()
+		if room > w.reserved*5/4 { // a move is not worth a slightly better estimate
+			w.reserved = room
+			w.table.Reserve(room)
+		}
 	}
-	w.table.Reserve(g.room())
-	return false
+	return g.shuffles()
 }
 
 func (w *worker) shuffle(keys []*vec.Vector, b *state.Block) error {

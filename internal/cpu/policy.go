@@ -65,7 +65,7 @@ func (g growth) returns() bool {
 // too soon to tell or they will be shuffled.
 // The estimate is as good as the count of repeats behind it.
 func (g growth) room() int {
-	const leastRepeats, deviations, mostGrowth = 400, 3, 64
+	const leastRepeats, deviations, mostGrowth = 256, 2, 64
 	repeats := float64(g.rows - g.groups)
 	if repeats < leastRepeats || g.settled() || g.shufflingPays(g.distinct()) {
 		return 0

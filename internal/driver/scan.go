@@ -93,7 +93,7 @@ func loadsCheaply(t arrow.DataType) bool {
 	switch t := vec.Storage(t).(type) {
 	case *arrow.DictionaryType:
 		return loadsCheaply(t.ValueType)
-	case arrow.BinaryViewDataType, arrow.NestedType, *arrow.RunEndEncodedType:
+	case arrow.BinaryViewDataType, arrow.NestedType: // run-end encoding counts as nested
 		return false
 	default:
 		return true

@@ -102,11 +102,23 @@ func (t *arenaTable) idle() {
 	recycle.Put(&t.starts)
 }
 
+// appendKeys first places every key, so that the copies wait for nothing.
 func (t *arenaTable) appendKeys(groups []uint32, out *vec.Buffer) {
+	const lead = 8 // keys that are fetched while one is copied
+	kernel.PrefetchRows(t.ends[1:], 1, groups)
+	start, at, size := out.Len, len(out.Data), 0
 	for _, group := range groups {
-		out.AppendBytes(t.key(group))
-		if group == t.null {
-			out.SetNull(out.Len - 1)
+		size += len(t.key(group))
+	}
+	ends := out.ExtendText(len(groups), size)
+	for i, group := range groups {
+		if i+lead < len(groups) {
+			next := t.key(groups[i+lead])
+			kernel.PrefetchAll(next[:min(len(next), 256)])
+		}
+		at += copy(out.Data[at:], t.key(group))
+		if ends[i] = int32(at); group == t.null {
+			out.SetNull(start + i)
 		}
 	}
 }
