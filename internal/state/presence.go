@@ -1,6 +1,9 @@
 package state
 
-import "github.com/sumac/sumac/internal/vec"
+import (
+	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/vec"
+)
 
 // presence knows which groups have had a value. A group is made by a row, so
 // it lacks one only if its first rows were null. While no group is waiting for
@@ -79,8 +82,13 @@ func (p *presence) mark(group uint32) {
 
 func (p *presence) merge(ids []uint32, from *presence, groups []uint32) {
 	if p.waiting == 0 && from.complete() {
-		p.known = p.groups
-		return
+		// New groups mostly come in the order of their ids. But some may not be among
+		// these at all, if a null tensor or a backend has made them.
+		known := p.known
+		for i := 0; i < len(ids) && known < p.groups; i++ {
+			known += int(kernel.Bit(int(ids[i]) == known))
+		}
+		p.known = known
 	}
 	p.admit()
 	for i := 0; i < len(groups) && p.waiting > 0; i++ {
