@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 )
 
 // Row is the set of types that number rows and groups.
@@ -159,11 +160,16 @@ func (b *Buffer) gatherBytes(v *Vector, rows []int32) {
 		return
 	}
 	at, all := len(b.Data), int(v.Offsets[v.Len]-v.Offsets[0])
-	ends := b.ExtendText(len(rows), 0)
+	src, ends := v.Data, b.ExtendText(len(rows), 0)
+	if len(src) < len(rows) { // many rows would lie within a word of its end, and go one by one
+		src = recycle.Get[byte](len(src) + 4*kernel.TextWord) // any less is not pooled
+		defer recycle.Put(&src)
+		copy(src, v.Data)
+	}
 	dst := grow(b.Data, min(all, all*len(rows)/v.Len)+kernel.TextWord)
 	for {
 		dst = dst[:min(cap(dst), math.MaxInt32)]
-		done := kernel.GatherText(dst, ends, at, v.Data, v.Offsets, rows)
+		done := kernel.GatherText(dst, ends, at, src, v.Offsets, rows)
 		if done > 0 {
 			at = int(ends[done-1])
 		}
@@ -172,7 +178,7 @@ func (b *Buffer) gatherBytes(v *Vector, rows []int32) {
 		}
 		value := v.Bytes(int(rows[done]))
 		ends[done] = offset(at + len(value))
-		dst = grow(dst[:at], len(value))
+		dst = grow(dst[:at], len(value)+kernel.TextWord)
 		at += copy(dst[at:], value)
 		rows, ends = rows[done+1:], ends[done+1:]
 	}

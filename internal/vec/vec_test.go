@@ -262,3 +262,21 @@ func TestLoadersShareADictionary(t *testing.T) {
 		t.Error("one dictionary was copied twice")
 	}
 }
+
+func TestManyRowsAreTakenFromLittleText(t *testing.T) {
+	for _, values := range [][]string{{""}, {"A", "", "NR"}, {"a value of more than one word", "b"}} {
+		source, rows := NewBuffer(arrow.BinaryTypes.String), make([]int32, 300)
+		for _, value := range values {
+			source.AppendBytes([]byte(value))
+		}
+		for i := range rows {
+			rows[i] = int32(i % len(values))
+		}
+		taken := new(Buffer).Take(&source.Vector, rows)
+		for i, row := range rows {
+			if got := string(taken.Bytes(i)); got != values[row] {
+				t.Fatalf("row %d is %q, want %q", i, got, values[row])
+			}
+		}
+	}
+}
