@@ -70,7 +70,8 @@ func openScan(ctx context.Context, env *Env, p *plan.Plan, src source.Source, st
 	if err != nil {
 		return nil, err
 	}
-	s := &scan{source: opened, fields: make([]arrow.Field, len(p.Columns)), cells: 1, flat: true, start: start, end: start}
+	s := &scan{source: opened, fields: make([]arrow.Field, len(p.Columns)), cells: 1, start: start, end: start}
+	s.flat = affordsMorsels(env, len(p.Columns))
 	s.places, s.dictionaries = p.Columns, cmp.Or(env.Dictionaries, &s.own)
 	if _, whole := opened.(source.Whole); !whole {
 		s.places = make([]int, len(p.Columns))
@@ -86,6 +87,14 @@ func openScan(ctx context.Context, env *Env, p *plan.Plan, src source.Source, st
 	}
 	s.blockRows = int(min(state.BlockRows, blockCells/s.cells+1))
 	return s, nil
+}
+
+// affordsMorsels reports whether a worker's part of the memory limit can take a whole
+// morsel of so many columns, since it only spills between blocks.
+func affordsMorsels(env *Env, columns int) bool {
+	const valueBytes = 32 // as loaded, and in the states that keep every value
+	return env.Budget.Limit() == 0 ||
+		int64(columns)*blocksPerMorsel*state.BlockRows*valueBytes <= env.Budget.Share().WorkerBytes(env.Threads)
 }
 
 // loadsCheaply reports whether a loader takes a few bytes a row at most for a type.
