@@ -124,7 +124,11 @@ func (s *Store) prune(table string) {
 		return
 	}
 	folder := folderOf(table)
-	for _, e := range log[:len(log)-len(liveEntries(log))] {
+	dead := log[:len(log)-len(liveEntries(log))]
+	if len(dead) > 0 && s.sync(folder) != nil { // what supersedes them may not be durable
+		return
+	}
+	for _, e := range dead {
 		// A drop goes only once all that it cancels is gone for good.
 		if e.kind == drop && s.sync(folder) != nil || s.root.Remove(path.Join(folder, e.String())) != nil {
 			return
