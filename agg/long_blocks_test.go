@@ -106,9 +106,11 @@ func TestAWideQuerySpillsWithinALongBatch(t *testing.T) {
 		calls = append(calls, fmt.Sprintf("median(c%d)", i))
 	}
 	record := array.NewRecord(arrow.NewSchema(fields, nil), slices.Repeat([]arrow.Array{column}, width), rows)
-	got := linesOfQuery(t, "SELECT "+strings.Join(calls, ", ")+" FROM t", []arrow.Record{record},
-		agg.WithThreads(64), agg.WithMemoryLimit(64<<20), agg.WithTempDir(t.TempDir()))
-	if want := strings.Repeat("0 ", width-1) + "0\n"; !slices.Equal(got, []string{want}) {
-		t.Errorf("the medians are %q", got)
+	for _, threads := range []int{1, 64} {
+		got := linesOfQuery(t, "SELECT "+strings.Join(calls, ", ")+" FROM t", []arrow.Record{record},
+			agg.WithThreads(threads), agg.WithMemoryLimit(64<<20), agg.WithTempDir(t.TempDir()))
+		if want := strings.Repeat("0 ", width-1) + "0\n"; !slices.Equal(got, []string{want}) {
+			t.Errorf("the medians on %d threads are %q", threads, got)
+		}
 	}
 }

@@ -108,6 +108,9 @@ func (b *bag) shed(d *Disk) error {
 	var large, small []uint32
 	var runs [][]int64
 	total, least := 0, d.extentWords()/8+1
+	if len(b.heads) == 1 { // its table cannot be divided instead, and may have many such bags
+		least = 1
+	}
 	for g := range uint32(len(b.heads)) {
 		var words int
 		if runs, words = b.runs(runs[:0], g); words >= least {
