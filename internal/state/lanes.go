@@ -14,7 +14,8 @@ const maxAddend = 1 << 50
 
 // lanes is the table in which a set's counts and sums keep their limbs: a row
 // of cells for each group. During an Update each of them offers one column of
-// addends per lane, and add then scatters up to four columns at a time.
+// addends per lane, or values to make those from. Then add scatters up to four
+// columns at a time.
 type lanes struct {
 	cells   []int64
 	stride  int // cells in a row: the lanes in use, padded
@@ -36,6 +37,11 @@ type span struct {
 	// Alone in a pass those are added as they are, and otherwise widened.
 	narrow []int32
 	counts bool
+	// A span may offer floats instead, to be split as they are added, while it is
+	// calm: while all lately fit its window.
+	floats       []float64
+	tileSplitter kernel.Splitter
+	calm         bool
 }
 
 func (t *lanes) register(s *span, grid exact.Grid) {

@@ -8,9 +8,13 @@ import (
 func (t *lanes) begin() {
 	t.borrowScratch().used = 0
 	for _, s := range t.spans {
-		s.addends, s.narrow = [kernel.MaxLimbs][]int64{}, nil
+		s.addends, s.narrow, s.floats = [kernel.MaxLimbs][]int64{}, nil, nil
 	}
 }
+
+// tileRows is how many rows' addends are made and added at a time. They then stay
+// in the L1 cache, and the next rows arrive from memory while these are added.
+const tileRows = 256
 
 // add adds the offered columns to the groups ids.
 func (t *lanes) add(ids []uint32, rows int) {
@@ -18,38 +22,17 @@ func (t *lanes) add(ids []uint32, rows int) {
 		t.addUngrouped()
 		return
 	}
-	columns, alone := t.columns[:0], t.leftOver()
-	carrier := t.carrierOf(alone, rows)
-	for _, s := range t.spans {
-		switch {
-		case s == alone:
-			continue
-		case s.counts:
-			s.addends[0] = ones[:rows]
-		case s == carrier:
-			kernel.WidenInt32Plus(s.addend(0, rows), s.narrow, 1<<countShift)
-		case s.narrow != nil:
-			kernel.WidenInt32(s.addend(0, rows), s.narrow)
-		}
-		for _, column := range s.addends[:s.window.Len()] {
-			if column == nil {
-				column = zeros[:rows]
-			}
-			columns = append(columns, column)
-		}
-	}
-	if len(columns)%4 == 3 {
-		columns = append(columns, zeros[:rows])
-	}
-	t.columns = columns
 	kernel.PrefetchRows(t.cells, t.stride, ids)
+	alone := t.leftOver()
+	carrier := t.carrierOf(alone, rows)
 	var before []int64
 	if carrier != nil {
 		before = carrier.column()
 	}
 	full := alone != nil && carrier == nil && alone.addAlone(ids)
-	for j := 0; j < len(columns); j += 4 {
-		full = kernel.Scatter(t.cells[j:], t.stride, ids, columns[j:min(j+4, len(columns))]) || full
+	t.planTiles(alone)
+	for lo := 0; lo < rows && len(t.columns) > 0; lo += tileRows {
+		full = t.addTile(ids[:min(lo+tileRows, rows)], lo, alone, carrier) || full
 	}
 	if carrier != nil {
 		full = carrier.unload(alone, before) || full
@@ -61,6 +44,73 @@ func (t *lanes) add(ids []uint32, rows int) {
 			}
 		}
 	}
+}
+
+// planTiles lists a column for each lane: constants, or scratch for a tile. One that
+// was offered whole is cut as it is added.
+func (t *lanes) planTiles(alone *span) {
+	const spacing = tileRows + 8 // so that the columns fall in different cache sets
+	var room []int64
+	t.columns = t.columns[:0]
+	for _, s := range t.spans {
+		for j := 0; j < s.window.Len() && s != alone; j++ {
+			column := zeros[:]
+			switch {
+			case s.counts:
+				column = ones[:]
+			case s.floats != nil, s.narrow != nil && j == 0:
+				if len(room) < spacing {
+					room = t.work.column(BlockRows)
+				}
+				column, room = room, room[spacing:]
+			}
+			t.columns = append(t.columns, column)
+		}
+	}
+	if len(t.columns)%4 == 3 {
+		t.columns = append(t.columns, zeros[:])
+	}
+}
+
+// addTile adds the rows of ids from lo on, and reports whether any limb is full.
+func (t *lanes) addTile(ids []uint32, lo int, alone, carrier *span) (full bool) {
+	hi := len(ids)
+	for _, s := range t.spans {
+		switch {
+		case s == alone:
+		case s == carrier:
+			kernel.WidenInt32Plus(t.columns[s.first], s.narrow[lo:hi], 1<<countShift)
+		case s.narrow != nil:
+			kernel.WidenInt32(t.columns[s.first], s.narrow[lo:hi])
+		case s.floats != nil:
+			s.splitTile(t.columns[s.first:][:s.window.Len()], ids[lo:], s.floats[lo:hi])
+		default:
+			for j, whole := range s.addends[:s.window.Len()] {
+				if whole != nil {
+					t.columns[s.first+j] = whole[lo:hi]
+				}
+			}
+		}
+	}
+	for j := 0; j < len(t.columns); j += 4 {
+		full = kernel.Scatter(t.cells[j:], t.stride, ids[lo:], t.columns[j:min(j+4, len(t.columns))]) || full
+	}
+	return full
+}
+
+// splitTile cuts floats into columns. Any that do not fit go to the outliers.
+func (s *span) splitTile(columns [][]int64, ids []uint32, values []float64) {
+	var out [tileRows / 64]uint64
+	if !s.tileSplitter.Split(columns, out[:], values) {
+		return
+	}
+	s.calm = false
+	eachMarked(out[:], len(values), func(i int) {
+		s.outliers.AddFloat(ids[i], values[i])
+		for _, column := range columns {
+			column[i] = 0
+		}
+	})
 }
 
 // leftOver returns the last span, if it would have a pass to itself and needs no widening.

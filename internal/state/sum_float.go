@@ -22,8 +22,10 @@ const (
 // misfits marks the rows of a block that do not fit the window.
 type misfits [BlockRows / 64]uint64
 
-func (m *misfits) each(rows int, visit func(i int)) {
-	for w, word := range m[:vec.Words(rows)] {
+func (m *misfits) each(rows int, visit func(i int)) { eachMarked(m[:], rows, visit) }
+
+func eachMarked(marks []uint64, rows int, visit func(i int)) {
+	for w, word := range marks[:vec.Words(rows)] {
 		for ; word != 0; word &= word - 1 {
 			visit(w<<6 + bits.TrailingZeros64(word))
 		}
@@ -63,6 +65,10 @@ func (s *Summer) addFloats(ids []uint32, v, _ *vec.Vector) {
 	if ids == nil && s.sumWithinWindow(values) {
 		return
 	}
+	if ids != nil && s.calm {
+		s.floats, s.tileSplitter = values, s.splitter()
+		return
+	}
 	if ids == nil {
 		ids = vec.Cast[uint32](zeros[:])[:v.Len]
 	}
@@ -72,7 +78,7 @@ func (s *Summer) addFloats(ids []uint32, v, _ *vec.Vector) {
 		return
 	}
 	var out misfits
-	if s.offerFloats(&out, values, nil) {
+	if s.calm = !s.offerFloats(&out, values, nil); !s.calm {
 		out.each(v.Len, func(i int) { s.outliers.AddFloat(ids[i], values[i]) })
 		if 2*vec.Bitmap(out[:]).Count(v.Len) > v.Len {
 			s.scattered, s.reviewIn = reviewPause, 0

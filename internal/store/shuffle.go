@@ -47,7 +47,7 @@ func (s *Store) NewShuffler() *Shuffler {
 
 // WelcomesLongBlocks reports whether Add should be given blocks longer than
 // state.BlockRows. One of those becomes a run without being copied first.
-func (sh *Shuffler) WelcomesLongBlocks() bool { return sh.narrow && !sh.store.limited() }
+func (sh *Shuffler) WelcomesLongBlocks() bool { return sh.narrow && sh.store.runLimit() == runBytes }
 
 // Add takes a block of any length, and its keys.
 func (sh *Shuffler) Add(keys []*vec.Vector, b *state.Block) error {

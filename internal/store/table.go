@@ -137,9 +137,16 @@ func (t *Table) RollUp(from *Table, groups []uint32, kept []int) error {
 }
 
 // Reserve makes room for about so many groups in all. It is a guess, so under a
-// memory limit it does nothing.
+// memory limit it takes only what the worker can well spare.
 func (t *Table) Reserve(groups int) {
-	if t.grouper != nil && groups > 0 && !t.store.limited() {
+	const leastGroupBytes, sparedShare = 256, 2
+	if s := t.store; s.limited() {
+		groupBytes := max(t.Bytes()/int64(t.Groups()+1), leastGroupBytes)
+		if int64(groups)*groupBytes > s.workerBytes()/sparedShare {
+			return
+		}
+	}
+	if t.grouper != nil && groups > 0 {
 		t.grouper.Reserve(groups)
 		t.States.Reserve(groups)
 	}
