@@ -15,8 +15,9 @@ const (
 	minShuffledGroups = 1 << 15
 	// shuffleReviewRows is how many rows a worker shuffles before it thinks again.
 	shuffleReviewRows = 1 << 15
-	// maxPrivateGroups bounds what all workers' tables may grow to together
-	// before a probe costs more than a shuffle.
+	// A probe costs more than a shuffle once one worker's table has maxTableGroups,
+	// or all have maxPrivateGroups together.
+	maxTableGroups   = 3 << 18
 	maxPrivateGroups = 1 << 22
 	// A table that is merged away must have folded mergeRepeats rows into each group,
 	// or its merge does the work over again.
@@ -43,7 +44,7 @@ func (g growth) distinct() float64 { return estimateDistinct(float64(g.rows), fl
 // shufflingPays reports whether so many keys are too many for private tables.
 func (g growth) shufflingPays(distinct float64) bool {
 	threads := float64(g.threads)
-	if distinct*threads > float64(tuning.Size(maxPrivateGroups)) {
+	if distinct*threads > float64(tuning.Size(maxPrivateGroups)) || distinct > float64(tuning.Size(maxTableGroups)) {
 		return true
 	}
 	return g.total >= 0 && float64(g.total) < mergeRepeats*distinct*(threads-1)

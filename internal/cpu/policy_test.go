@@ -16,6 +16,7 @@ func TestShuffles(t *testing.T) {
 		"100,000 keys, many rows each":  {growth{rows: 40_000, groups: 33_000, total: 1e8, threads: 2}, false},
 		"100,000 keys, few rows each":   {growth{rows: 40_000, groups: 33_000, total: 2e5, threads: 2}, true},
 		"100,000 keys, many to merge":   {growth{rows: 40_000, groups: 33_000, total: 2e6, threads: 16}, true},
+		"a million keys, one worker":    {growth{rows: 40_000, groups: 39_210, total: 1e8, threads: 1}, true},
 		"100,000 keys, nobody to merge": {growth{rows: 40_000, groups: 33_000, total: 2e5, threads: 1}, false},
 	} {
 		if got := c.shuffles(); got != c.want {

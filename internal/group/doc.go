@@ -16,6 +16,6 @@
 // Otherwise they are hashed into an open-addressing index of 4-byte slots, with
 // the keys kept apart in id order. A block is looked up in branch-free passes
 // (hash, load the slot, compare the key), so the cache misses of many rows
-// overlap. Only the rows that missed then probe and insert one at a time. A
+// overlap. Only the rows that missed then probe and insert, a bucket at a time. A
 // small table skips the passes, with a sparse front of ids that needs no probing.
 package group

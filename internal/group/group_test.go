@@ -100,6 +100,10 @@ func checkAgainstMap(t *testing.T, seed uint64, maxRows int) {
 			g.Reset()
 			clear(want)
 		}
+		if r.IntN(4) == 0 {
+			g.Reserve(r.IntN(4 * maxRows))
+			g.Idle()
+		}
 		rows, keys := 1+r.IntN(maxRows), make([]*vec.Vector, len(types))
 		for i, typ := range types {
 			keys[i] = randomColumn(r, typ, rows, r.IntN(1+6*block))
@@ -143,6 +147,30 @@ func checkAgainstMap(t *testing.T, seed uint64, maxRows int) {
 func TestAgreesWithAMap(t *testing.T) {
 	for seed := range uint64(300) {
 		checkAgainstMap(t, seed, 400)
+	}
+}
+
+// Once a block has had no new key, a lone int32 column is looked up another way.
+func TestSettledIntegersMeetNewKeys(t *testing.T) {
+	for _, base := range []int32{0, -70, math.MinInt32, math.MaxInt32 - 200} {
+		g, want := New([]arrow.DataType{arrow.PrimitiveTypes.Int32}), map[int32]uint32{}
+		for _, block := range []struct{ from, step int32 }{{50, 2}, {50, 2}, {50, 2}, {50, 1}, {50, 1}, {0, 1}, {0, 1}, {150, 1}} {
+			var column vec.Buffer
+			keys := vec.Make[int32](&column, arrow.PrimitiveTypes.Int32, 37)
+			for i := range keys {
+				keys[i] = base + block.from + block.step*int32(i%20)
+			}
+			ids := make([]uint32, len(keys))
+			g.Assign(ids, []*vec.Vector{&column.Vector})
+			for i, key := range keys {
+				if _, known := want[key]; !known {
+					want[key] = uint32(len(want))
+				}
+				if ids[i] != want[key] {
+					t.Fatalf("key %d has id %d, want %d", key, ids[i], want[key])
+				}
+			}
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
@@ -17,6 +18,7 @@ type packedGrouper struct {
 	keyBits int
 	table   wordTable
 	scratch laneScratch
+	settled bool // whether the last block had no new key
 }
 
 func newPackedGrouper(columns []column) *packedGrouper {
@@ -56,14 +58,33 @@ func (g *packedGrouper) assign(ids []uint32, keys []*vec.Vector) {
 	for i := range g.columns {
 		g.columns[i].take(keys[i])
 	}
+	if g.settled && g.lookUpLone(ids) {
+		return
+	}
+	known := g.Len()
 	if g.table.width == 0 || !g.pack(len(ids)) {
 		g.widen()
 		g.pack(len(ids))
 	}
 	g.table.assign(ids, g.table.columns(len(ids)))
-	if g.table.directBits < 0 && indexesDirectly(g.keyBits, g.Len()) {
+	if g.settled = g.Len() == known; g.table.directBits < 0 && indexesDirectly(g.keyBits, g.Len()) {
 		g.table.replace(g.table.keys, 1, g.keyBits)
 	}
+}
+
+// lookUpLone finds known keys of one 32-bit column without packing them into words,
+// and reports whether it found all. db-benchmark's q4 shows the gain.
+func (g *packedGrouper) lookUpLone(ids []uint32) bool {
+	c := &g.columns[0]
+	if len(g.columns) > 1 || c.kind != vec.Int32 || c.block.Valid != nil || g.table.directBits < 0 || g.fields[c.null].bits > 0 {
+		return false
+	}
+	f, values, distances := g.fields[c.null+1], vec.Values[int32](&c.block), vec.Cast[int32](ids)
+	if lo, hi := kernel.RangeInt32(values); int64(lo) < f.base || uint64(int64(hi)-f.base) > f.mask() {
+		return false
+	}
+	kernel.ShiftInt32(distances, values, -int32(f.base))
+	return !kernel.Lookup32(ids, g.table.index.slots, distances)
 }
 
 // pack fills the table's columns with the block's keys, and reports whether

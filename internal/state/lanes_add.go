@@ -145,10 +145,9 @@ func (t *lanes) carrierOf(alone *span, rows int) *span {
 
 // column returns a copy of every group's first limb.
 func (s *span) column() []int64 {
-	t := s.table
-	limbs := t.work.column(t.groups)
+	limbs, cells, stride := s.table.work.column(s.table.groups), s.table.cells[s.first:], s.table.stride
 	for g := range limbs {
-		limbs[g] = t.cells[g*t.stride+s.first]
+		limbs[g] = cells[g*stride]
 	}
 	return limbs
 }
@@ -156,13 +155,15 @@ func (s *span) column() []int64 {
 // unload moves the counts that s has carried since it held before to their own span.
 // It reports whether any limb of s is full.
 func (s *span) unload(counts *span, before []int64) (full bool) {
-	t := s.table
-	for g, was := range before {
-		row := t.cells[g*t.stride:]
-		rows := (row[s.first] - was + 1<<(countShift-1)) >> countShift
-		row[s.first] -= rows << countShift
-		row[counts.first] += rows
-		full = full || exact.Full(row[s.first])
+	cells, stride, at, toCount := s.table.cells, s.table.stride, s.first, counts.first-s.first
+	for _, was := range before {
+		rows := (cells[at] - was + 1<<(countShift-1)) >> countShift
+		limb := cells[at] - rows<<countShift
+		cells[at] = limb
+		cells[at+toCount] += rows
+		if at += stride; exact.Full(limb) {
+			full = true
+		}
 	}
 	return full
 }
