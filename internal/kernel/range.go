@@ -85,11 +85,11 @@ func FloatKeys(keys []int64, v []float64, flip int64) {
 
 // LeastFloatKey returns the least of the keys that FloatKeys would write.
 func LeastFloatKey(v []float64, flip int64) int64 {
-	n, rows, least := 0, streamRows(len(v)), int64(math.MaxInt64)
-	if vector && rows > 0 {
-		n, least = streams*rows, leastFloatKeyAVX2(v, flip, rows, rows, streamAhead(rows))
+	rows, least := streamRows(vectorRows(len(v))), int64(math.MaxInt64)
+	if rows > 0 {
+		least = leastFloatKeyAVX2(v, flip, rows, rows, streamAhead(rows))
 	}
-	for _, x := range v[n:] {
+	for _, x := range v[streams*rows:] {
 		least = min(least, floatKeyGo(x, flip))
 	}
 	return least

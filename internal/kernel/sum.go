@@ -14,11 +14,11 @@ func SumInt32(v []int32) (sum int64) {
 
 // SumInt64 returns the sum of v, wrapped on overflow.
 func SumInt64(v []int64) (sum int64) {
-	n, rows := 0, streamRows(len(v))
-	if vector && rows > 0 {
-		n, sum = streams*rows, sumInt64AVX2(v, rows, rows, streamAhead(rows))
+	rows := streamRows(vectorRows(len(v)))
+	if rows > 0 {
+		sum = sumInt64AVX2(v, rows, rows, streamAhead(rows))
 	}
-	for _, x := range v[n:] {
+	for _, x := range v[streams*rows:] {
 		sum += x
 	}
 	return sum

@@ -14,9 +14,6 @@ func vectorRows(n int) int {
 	return n &^ (step - 1)
 }
 
-// Vector reports whether kernels use vector instructions.
-func Vector() bool { return vector }
-
 // Tier names the instruction set in use.
 func Tier() string {
 	if vector {

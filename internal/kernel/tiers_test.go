@@ -305,7 +305,7 @@ var calls = map[string]call{
 }
 
 func TestAssemblyMatchesGo(t *testing.T) {
-	if !Vector() {
+	if !vector {
 		t.Skip("this build or processor runs no assembly")
 	}
 	lengths := []int{255, 256, 257, 1023, 2047, 2048}

@@ -37,9 +37,9 @@ func choiceSpec(kind string, rule choice, args ...Arg) Spec {
 	stored := arrow.StructOf(fields...)
 	return Spec{Kind: kind, Args: args, Stored: stored, Ordered: true, GroupBytes: 20, New: func(*Set) Accumulator {
 		c := rule
-		c.args, c.stored, c.values = args, stored, NewPicks(args[0].Type)
+		c.args, c.stored, c.values = args, stored, newPicks(args[0].Type)
 		if len(args) > 1 && !keyed(vec.KindOf(args[1].Type)) {
-			c.ranks = NewPicks(args[1].Type)
+			c.ranks = newPicks(args[1].Type)
 		}
 		return &c
 	}}

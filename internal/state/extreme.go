@@ -38,7 +38,7 @@ func extremeSpec(kind string, x Arg, flip int64) Spec {
 		case vec.Uint64:
 			return &leastKey[int64]{set: set, arg: x, flip: flip ^ math.MinInt64, largest: math.MaxInt64}
 		default:
-			return &comparedExtreme{arg: x, sign: int(2*flip + 1), Picks: NewPicks(x.Type)}
+			return &comparedExtreme{arg: x, sign: int(2*flip + 1), Picks: newPicks(x.Type)}
 		}
 	}}
 }

@@ -14,8 +14,8 @@ type Picks struct {
 	live   int64 // the size of values after the last compaction
 }
 
-// NewPicks returns picks of type t, with no groups.
-func NewPicks(t arrow.DataType) *Picks {
+// newPicks returns picks of type t, with no groups.
+func newPicks(t arrow.DataType) *Picks {
 	p := &Picks{values: vec.NewBuffer(t)}
 	p.values.AppendNulls(1)
 	return p

@@ -18,10 +18,10 @@ const (
 	KindProducts = "sum_of_products"
 )
 
-// StoredSum is the Arrow form of an exact sum: null if it has no value, else
+// storedSum is the Arrow form of an exact sum: null if it has no value, else
 // magnitude * 2^exponent with a sign. The magnitude is big-endian and odd, or
 // empty for zero. If special is not 0 the sum is +Inf (1), -Inf (2) or NaN (4).
-var StoredSum = arrow.StructOf(
+var storedSum = arrow.StructOf(
 	arrow.Field{Name: "negative", Type: arrow.FixedWidthTypes.Boolean, Nullable: true},
 	arrow.Field{Name: "exponent", Type: arrow.PrimitiveTypes.Int32, Nullable: true},
 	arrow.Field{Name: "magnitude", Type: arrow.BinaryTypes.Binary, Nullable: true},
@@ -55,7 +55,7 @@ func isFloat(x Arg) bool {
 type adder func(s *Summer, ids []uint32, x, y *vec.Vector)
 
 func summerSpec(kind string, grid exact.Grid, limit int, add adder, args ...Arg) Spec {
-	return Spec{Kind: kind, Args: args, Stored: StoredSum, GroupBytes: 16, New: func(set *Set) Accumulator {
+	return Spec{Kind: kind, Args: args, Stored: storedSum, GroupBytes: 16, New: func(set *Set) Accumulator {
 		s := &Summer{args: args, add: add, limit: limit}
 		set.lanes.register(&s.span, grid)
 		return s
@@ -182,7 +182,7 @@ func (s *Summer) Store(groups []uint32, out *vec.Buffer) error {
 	for _, g := range groups {
 		if s.Has(g) {
 			s.Total(g, &n)
-			AppendSum(out, &n)
+			appendSum(out, &n)
 		} else {
 			out.AppendNulls(1)
 		}
@@ -190,8 +190,8 @@ func (s *Summer) Store(groups []uint32, out *vec.Buffer) error {
 	return nil
 }
 
-// AppendSum trims n and appends it to a buffer of type StoredSum.
-func AppendSum(out *vec.Buffer, n *exact.Number) {
+// appendSum trims n and appends it to a buffer of type storedSum.
+func appendSum(out *vec.Buffer, n *exact.Number) {
 	n.Trim()
 	vec.Extend[uint8](out.Child(0), 1)[0] = uint8(n.Mantissa.Sign()>>1) & 1
 	vec.Extend[int32](out.Child(1), 1)[0] = int32(n.Exp)
