@@ -22,7 +22,7 @@ func New() backend.Backend { return processor{} }
 type processor struct{}
 
 func (processor) Start(job *backend.Job) (backend.Worker, error) {
-	return &worker{job: job, table: job.Store.NewTable(), reviewAt: tuning.Size(firstReview)}, nil
+	return &worker{job: job, table: job.Store.NewTable()}, nil
 }
 
 type worker struct {
@@ -44,7 +44,7 @@ func (w *worker) Add(keys []*vec.Vector, b *state.Block) error {
 	if w.shuffler != nil {
 		return w.shuffle(keys, b)
 	}
-	if w.table.Groups() == 0 { // a stream's result, or spilling, may have emptied it
+	if w.table.Groups() == 0 { // at first, and once a stream's result or spilling has emptied it
 		w.rows, w.reviewAt = 0, tuning.Size(firstReview)
 	}
 	if err := w.table.Add(keys, b); err != nil {

@@ -63,15 +63,19 @@ func (g growth) returns() bool {
 }
 
 // room returns the groups that a table will most likely not outgrow, or 0 if it is
-// too soon to tell or they will be shuffled.
-// The estimate is as good as the count of repeats behind it.
+// too soon to tell or they will be shuffled. The estimate is as good as the count of
+// repeats behind it.
 func (g growth) room() int {
 	const leastRepeats, deviations, mostGrowth = 256, 2, 64
 	repeats := float64(g.rows - g.groups)
-	if repeats < leastRepeats || g.settled() || g.shufflingPays(g.distinct()) {
+	if repeats < leastRepeats || g.settled() {
 		return 0
 	}
-	room := min(int64(g.distinct()*(1+deviations/math.Sqrt(repeats)))+state.BlockRows, mostGrowth*g.groups)
+	distinct := g.distinct()
+	if g.shufflingPays(distinct) {
+		return 0
+	}
+	room := min(int64(distinct*(1+deviations/math.Sqrt(repeats)))+state.BlockRows, mostGrowth*g.groups)
 	if g.total >= 0 {
 		room = min(room, g.total)
 	}

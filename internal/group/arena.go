@@ -102,7 +102,7 @@ func (t *arenaTable) idle() {
 	recycle.Put(&t.starts)
 }
 
-// appendKeys first places every key, so that the copies wait for nothing.
+// appendKeys makes room for all the keys at once, and fetches each ahead of its copy.
 func (t *arenaTable) appendKeys(groups []uint32, out *vec.Buffer) {
 	const lead = 8 // keys that are fetched while one is copied
 	kernel.PrefetchRows(t.ends[1:], 1, groups)

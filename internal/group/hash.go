@@ -4,14 +4,11 @@ import (
 	"math/rand/v2"
 
 	"github.com/sumac/sumac/internal/kernel"
-	"github.com/sumac/sumac/internal/vec"
 )
 
-// A seed keys the hash functions. Its Spread is 2^64 over the golden ratio, unless
-// a test has zeroed it to make every key collide.
-type seed struct{ kernel.Mixer }
-
-func newSeed(a, b uint64) seed { return seed{kernel.Mixer{A: a, B: b, Spread: 0x9e3779b97f4a7c15}} }
+// newSeed keys the hash functions. Spread is 2^64 over the golden ratio, unless a
+// test has zeroed it to make every key collide.
+func newSeed(a, b uint64) kernel.Mixer { return kernel.Mixer{A: a, B: b, Spread: 0x9e3779b97f4a7c15} }
 
 // tableSeed differs in every process, so no input can be made to collide.
 var tableSeed = newSeed(rand.Uint64(), rand.Uint64())
@@ -38,14 +35,4 @@ func hashRow(words [][]uint64, row int) uint64 {
 		hash = tableSeed.Pair(hash, column[row])
 	}
 	return hash
-}
-
-// hashTexts hashes a flat vector of text. scratch is as long as out.
-func (s *seed) hashTexts(out, scratch []uint64, v *vec.Vector) {
-	if _, longest, _ := kernel.LengthRange(v.Offsets); longest > maxInline {
-		s.HashTexts(out, v.Data, v.Offsets)
-		return
-	}
-	packText([][]uint64{out, scratch}, v)
-	s.HashPairs(out, out, scratch)
 }

@@ -8,7 +8,7 @@ import (
 // A Hasher hashes keys by value, whatever their encoding, so that all workers
 // send a key to the same partition. Use the top bits. It belongs to one goroutine.
 type Hasher struct {
-	seed    seed
+	seed    kernel.Mixer
 	column  []uint64
 	high    []uint64
 	lanes   laneScratch
@@ -58,8 +58,7 @@ func (h *Hasher) hashFlat(out []uint64, v *vec.Vector) {
 	switch v.Kind {
 	case vec.Null:
 	case vec.Bytes:
-		h.high = vec.Resize(h.high, len(out))
-		h.seed.hashTexts(out, h.high, v)
+		h.hashTexts(out, v)
 	case vec.Int128:
 		halves := vec.Cast[uint64](v.Data)
 		for i := range out {
@@ -73,4 +72,14 @@ func (h *Hasher) hashFlat(out []uint64, v *vec.Vector) {
 		}
 		h.seed.HashWords(out, vec.Cast[uint64](l.wide))
 	}
+}
+
+func (h *Hasher) hashTexts(out []uint64, v *vec.Vector) {
+	if _, longest, _ := kernel.LengthRange(v.Offsets); longest > maxInline {
+		h.seed.HashTexts(out, v.Data, v.Offsets)
+		return
+	}
+	h.high = vec.Resize(h.high, len(out))
+	packText([][]uint64{out, h.high}, v)
+	h.seed.HashPairs(out, out, h.high)
 }

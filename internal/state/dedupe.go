@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/sumac/sumac/internal/kernel"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -24,10 +25,7 @@ var seed = rand.Uint64()
 
 const multiplier = 0x9e3779b97f4a7c15
 
-func mix(hash uint64, word int64) uint64 {
-	hi, lo := bits.Mul64(uint64(word)^seed, hash^multiplier)
-	return hi ^ lo
-}
+func mix(hash uint64, word int64) uint64 { return kernel.Fold(uint64(word)^seed, hash^multiplier) }
 
 func hashKey(key int64) uint64 { return mix(0, key) * multiplier }
 

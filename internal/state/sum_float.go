@@ -22,8 +22,6 @@ const (
 // misfits marks the rows of a block that do not fit the window.
 type misfits [BlockRows / 64]uint64
 
-func (m *misfits) each(rows int, visit func(i int)) { eachMarked(m[:], rows, visit) }
-
 func eachMarked(marks []uint64, rows int, visit func(i int)) {
 	for w, word := range marks[:vec.Words(rows)] {
 		for ; word != 0; word &= word - 1 {
@@ -79,7 +77,7 @@ func (s *Summer) addFloats(ids []uint32, v, _ *vec.Vector) {
 	}
 	var out misfits
 	if s.calm = !s.offerFloats(&out, values, nil); !s.calm {
-		out.each(v.Len, func(i int) { s.outliers.AddFloat(ids[i], values[i]) })
+		eachMarked(out[:], v.Len, func(i int) { s.outliers.AddFloat(ids[i], values[i]) })
 		if 2*vec.Bitmap(out[:]).Count(v.Len) > v.Len {
 			s.scattered, s.reviewIn = reviewPause, 0
 		}
@@ -101,7 +99,7 @@ func (s *Summer) addFloatProducts(ids []uint32, x, y *vec.Vector) {
 	kernel.TwoProduct(products, errs, xs, ys)
 	var out misfits
 	if s.offerFloats(&out, products, errs) {
-		out.each(x.Len, func(i int) { s.addProduct(groupOf(ids, i), x, y, i) })
+		eachMarked(out[:], x.Len, func(i int) { s.addProduct(groupOf(ids, i), x, y, i) })
 	}
 }
 
@@ -125,7 +123,7 @@ func (s *Summer) offerFloats(out *misfits, values, more []float64) bool {
 	}
 	for _, column := range s.addends[:s.window.Len()] {
 		if column != nil {
-			out.each(len(values), func(i int) { column[i] = 0 })
+			eachMarked(out[:], len(values), func(i int) { column[i] = 0 })
 		}
 	}
 	return true
