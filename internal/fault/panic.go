@@ -27,16 +27,17 @@ func Recovered(r any, culprit string) error {
 	return fmt.Errorf("internal error: %v\n%s", r, debug.Stack())
 }
 
-var (
-	ourFunction = regexp.MustCompile(`^github\.com/sumac/sumac/((\w+/)?internal/|(agg|arrowv18|files|flight)\.)`)
+const (
+	ourFunction = `^github\.com/sumac/sumac/((\w+/)?internal/|(agg|arrowv18|files|flight)\.)`
 	// These libraries panic when they are misused, which is their caller's doing.
-	libraryFunction = regexp.MustCompile(`^(github\.com/(apache/arrow|parquet-go/|klauspost/|cogentcore/)|(google\.)?golang\.org/)`)
+	libraryFunction = `^(github\.com/(apache/arrow|parquet-go/|klauspost/|cogentcore/)|(google\.)?golang\.org/)`
 )
 
 // Culprit returns the function of the user's, such as an allocator's or a
 // writer's method, in which the panic being recovered began, or "" if it began
 // in sumac. Only a deferred function can call it.
 func Culprit() string {
+	ours, library := regexp.MustCompile(ourFunction), regexp.MustCompile(libraryFunction)
 	callers := make([]uintptr, 64)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
 	for panicking, more := false, true; more; {
@@ -44,9 +45,9 @@ func Culprit() string {
 		switch frame, more = frames.Next(); {
 		case !panicking:
 			panicking = frame.Function == "runtime.gopanic"
-		case ourFunction.MatchString(frame.Function):
+		case ours.MatchString(frame.Function):
 			return ""
-		case !isStandard(frame.Function) && !libraryFunction.MatchString(frame.Function):
+		case !isStandard(frame.Function) && !library.MatchString(frame.Function):
 			return frame.Function
 		}
 	}
