@@ -107,7 +107,10 @@ func (h handler) DoPut(stream pb.FlightService_DoPutServer) error {
 		return err
 	}
 	if message != nil {
-		return h.putSQL(stream, message, options)
+		if err = h.putSQL(stream, message, options); err != nil {
+			h.linger(stream)
+		}
+		return err
 	}
 	switch path := descriptor.Path; {
 	case len(path) == 1:

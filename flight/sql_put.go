@@ -2,6 +2,7 @@ package flight
 
 import (
 	"strings"
+	"time"
 
 	pb "github.com/apache/arrow/go/v17/arrow/flight/gen/flight"
 	"google.golang.org/grpc/codes"
@@ -11,6 +12,7 @@ import (
 	"github.com/sumac/sumac/flight/internal/catalog"
 	"github.com/sumac/sumac/flight/internal/wire"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/parallel"
 )
 
 // putSQL is DoPut for a Flight SQL message.
@@ -45,6 +47,34 @@ func (s *Service) putSQL(stream pb.FlightService_DoPutServer, message proto.Mess
 		return err
 	}
 	return stream.Send(&pb.PutResult{AppMetadata: metadata})
+}
+
+// A refusal waits for at most this much of the client's stream.
+const (
+	lingerTime  = time.Second
+	lingerBytes = 4 << 20
+)
+
+// linger lets a client finish writing before it is refused. Arrow's Flight SQL
+// client for Go gives up at a failed write, and reports EOF in place of the reason.
+func (s *Service) linger(from wire.Receiver) {
+	discard := func() error {
+		for read := 0; read < lingerBytes; {
+			message, err := from.Recv()
+			if err != nil {
+				return err
+			}
+			read += proto.Size(message)
+		}
+		return nil
+	}
+	ended := make(chan error, 1)
+	if s.spawn(func() { ended <- parallel.Safely(discard) }) { // the end of the call interrupts it
+		select {
+		case <-ended:
+		case <-time.After(lingerTime):
+		}
+	}
 }
 
 func ingestTarget(m *pb.CommandStatementIngest) (catalog.Target, error) {

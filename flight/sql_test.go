@@ -1,8 +1,10 @@
 package flight
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	arrowflight "github.com/apache/arrow/go/v17/arrow/flight"
@@ -84,6 +86,46 @@ func TestPreparedStatements(t *testing.T) {
 	r.ok(statement.Close(t.Context()))
 	_, err = r.raw.GetFlightInfo(t.Context(), packed(&pb.CommandPreparedStatementQuery{PreparedStatementHandle: statement.Handle()}))
 	r.refused(err, codes.NotFound, "prepare it again")
+}
+
+// A slowStream writes each message only after the server has had time to answer the one before.
+type slowStream struct{ grpc.ClientStream }
+
+func (s slowStream) SendMsg(message any) error {
+	defer time.Sleep(20 * time.Millisecond)
+	return s.ClientStream.SendMsg(message)
+}
+
+type slowConn struct{ grpc.ClientConnInterface }
+
+func (c slowConn) NewStream(ctx context.Context, d *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	stream, err := c.ClientConnInterface.NewStream(ctx, d, method, options...)
+	return slowStream{stream}, err
+}
+
+func TestAClientThatIsStillWritingLearnsWhyItIsRefused(t *testing.T) {
+	r := start(t)
+	r.put("t", sample())
+	client := &flightsql.Client{Client: arrowflight.NewClientFromConn(slowConn{r.conn}, nil), Alloc: memory.DefaultAllocator}
+	statement := must(client.Prepare(t.Context(), "SELECT sum(v) FROM t WHERE k = ? AND v > ?"))
+	statement.SetParameters(record(kv[:1], `["a"]`))
+	_, err := statement.Execute(t.Context())
+	r.refused(err, codes.InvalidArgument, "2 parameters")
+
+	statement.SetParameters(record(kv, `["a"]`, `[0]`))
+	_, err = statement.ExecuteUpdate(t.Context())
+	r.refused(err, codes.InvalidArgument, "only query")
+
+	r.service.statements.close(statement.Handle())
+	_, err = statement.Execute(t.Context())
+	r.refused(err, codes.NotFound, "prepare it again")
+}
+
+func TestAClientThatNeverEndsItsStreamIsStillRefused(t *testing.T) {
+	r := start(t)
+	stream := must(r.raw.DoPut(t.Context()))
+	r.ok(stream.Send(&pb.FlightData{FlightDescriptor: packed(&pb.CommandStatementUpdate{Query: "DELETE FROM t"})}))
+	r.refused(discardRest(stream.Recv), codes.InvalidArgument, "only query")
 }
 
 func TestParameterTypesAreToldToDriversThatNeedThem(t *testing.T) {
