@@ -127,7 +127,8 @@ func TestConcurrencyLimit(t *testing.T) {
 func TestTimeLimitFreesAStalledCall(t *testing.T) {
 	r := start(t, WithLimits(Limits{QueryTimeout: 100 * time.Millisecond}))
 	writes := must(r.raw.DoExchange(t.Context()))
-	r.ok(send(&describedStream{Sender: writes, descriptor: commandOf("SELECT sum(v) FROM input")}, sample().Schema(), []arrow.Record{sample()}, nil))
+	to := &describedStream{Sender: writes, descriptor: commandOf("SELECT sum(v) FROM input")}
+	_ = send(to, sample().Schema(), []arrow.Record{sample()}, nil) // on a slow machine the limit can pass first
 	_, err := writes.Recv()
 	r.refused(err, codes.DeadlineExceeded, "100ms")
 	r.awaitBusy(0)
