@@ -101,6 +101,31 @@ func TestManySmallAppendsAreJoined(t *testing.T) {
 	}
 }
 
+// A crash after the joined file's rename leaves any of the files that it stands for.
+func TestAJoinThatWasCutShortCountsEachRowOnce(t *testing.T) {
+	dir, saved := t.TempDir(), t.TempDir()
+	table := dir + "/_sumac/tables/t"
+	r := start(t, WithDataDir(dir))
+	r.put("t", counting(2))
+	for i := range 255 {
+		if i == 254 {
+			r.ok(os.CopyFS(saved, os.DirFS(table)))
+		}
+		r.ok(r.client.Append(t.Context(), "t", readerOf(counting(2))))
+	}
+	r.stop()
+	for _, deleted := range []string{"", "0000000001.create.arrows", "0000000100.append.arrows"} {
+		r.ok(os.CopyFS(table, os.DirFS(saved)))
+		if deleted != "" {
+			r.ok(os.Remove(filepath.Join(table, deleted)))
+		}
+		r = start(t, WithDataDir(dir))
+		r.expect("SELECT count(*), sum(v) FROM t", "512 256")
+		r.same(tree(table), "0000000257.create.arrows")
+		r.stop()
+	}
+}
+
 func TestADamagedFileIsNotJoined(t *testing.T) {
 	dir := t.TempDir()
 	r := start(t, WithDataDir(dir))
@@ -175,12 +200,12 @@ func TestADamagedTableIsReportedAndKept(t *testing.T) {
 func TestFilesAreTables(t *testing.T) {
 	dir := t.TempDir()
 	r := start(t, WithDataDir(dir))
-	for _, name := range []string{"t.parquet", "twin.arrow", "twin.parquet", ".hidden.arrow", "notes.csv", "days/day=1/a.parquet", "days/day=2/a.arrow"} {
+	for _, name := range []string{"t.parquet", "short.pq", "twin.arrow", "twin.parquet", ".hidden.arrow", "notes.csv", "days/day=1/a.parquet", "days/day=2/a.arrow"} {
 		r.writeFile(filepath.Join(dir, name), sample())
 	}
 	r.ok(os.WriteFile(filepath.Join(dir, "days/_SUCCESS"), nil, 0o666))
 	r.ok(os.WriteFile(filepath.Join(dir, "broken.parquet"), must(os.ReadFile(filepath.Join(dir, "t.parquet")))[:60], 0o666))
-	r.same(r.tables(), "days:8 t:4 twin.arrow:4 twin.parquet:4")
+	r.same(r.tables(), "days:8 short:4 t:4 twin.arrow:4 twin.parquet:4")
 	r.expect(sumByKey, sampleSums)
 	r.expect("SELECT day, sum(v) FROM days WHERE day >= 2 GROUP BY day", "2 10")
 	r.fails("SELECT * FROM broken", codes.FailedPrecondition, "broken.parquet")
