@@ -124,6 +124,7 @@ func (a *Aggregator) closeWorkers() {
 			for _, r := range w.routes {
 				r.worker.Close()
 			}
+			w.reader.release()
 		}
 	}
 	a.workers = nil

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -21,7 +22,7 @@ func finishGroups(ctx context.Context, env *Env, p *plan.Plan, s *store.Store, w
 	defer results.close()
 	var err error
 	if p.Aggregation.Sets == nil {
-		err = walk(ctx, env.Threads, finishing(results, s.Keys, groupingSet{index: -1}))
+		err = finishTable(ctx, results, s.Keys, groupingSet{index: -1}, walk)
 	} else {
 		err = finishSets(ctx, results, s, walk)
 	}
@@ -79,16 +80,21 @@ func finishSets(ctx context.Context, results *results, finest *store.Store, walk
 		return nil
 	})
 	for i := 0; i < len(sets) && err == nil; i++ {
-		err = stores[i].Drain(ctx, threads, finishing(results, stores[i].Keys, groupingSet{i, sets[i]}))
+		err = finishTable(ctx, results, stores[i].Keys, groupingSet{i, sets[i]}, stores[i].Drain)
 		stores[i].Close()
 	}
 	return err
 }
 
-// finishing returns a visitor that finishes groups with the given keys into results.
-func finishing(results *results, keys []arrow.DataType, set groupingSet) store.Visitor {
+// finishTable finishes groups with the given keys into results.
+func finishTable(ctx context.Context, results *results, keys []arrow.DataType, set groupingSet, walk walk) error {
 	finishers := make([]*finisher, results.env.Threads)
-	return func(worker int, t *store.Table, lo, hi int) error {
+	defer func() {
+		for _, f := range finishers {
+			f.release()
+		}
+	}()
+	return walk(ctx, len(finishers), func(worker int, t *store.Table, lo, hi int) error {
 		if finishers[worker] == nil {
 			finishers[worker] = newFinisher(results.plan, keys, set)
 		}
@@ -98,7 +104,7 @@ func finishing(results *results, keys []arrow.DataType, set groupingSet) store.V
 			return err
 		}
 		return f.emit(columns, hi-lo, results.sink(worker))
-	}
+	})
 }
 
 // A finisher turns one worker's groups into rows of the result.
@@ -113,15 +119,17 @@ type finisher struct {
 	evaluator *expr.Evaluator
 }
 
+var spareFinishers recycle.Pool[finisher]
+
 func newFinisher(p *plan.Plan, keys []arrow.DataType, set groupingSet) *finisher {
 	width := len(p.Aggregation.Keys) + len(p.Aggregation.Calls)
 	if set.index >= 0 {
 		width++
 	}
-	f := &finisher{
-		plan: p, set: set, keys: vec.NewColumns(keys), buffers: make([]vec.Buffer, width), finished: make([]*vec.Vector, width),
-		having: newSieve(p.Having, nil), evaluator: expr.NewEvaluator(p.Select...),
-	}
+	f := spareFinishers.Get()
+	f.plan, f.set, f.keys = p, set, vec.NewColumns(keys)
+	f.buffers, f.finished = vec.Reach(f.buffers, width), vec.Reach(f.finished, width)
+	f.having, f.evaluator = newSieve(p.Having, nil), expr.NewEvaluator(p.Select...)
 	for i := range f.finished {
 		f.finished[i] = &f.buffers[i].Vector
 	}
@@ -132,6 +140,19 @@ func newFinisher(p *plan.Plan, keys []arrow.DataType, set groupingSet) *finisher
 		f.finished[key] = f.keys.Vectors[i]
 	}
 	return f
+}
+
+// release gives up a finisher, if there is one. It is optional, and the last call.
+func (f *finisher) release() {
+	if f == nil {
+		return
+	}
+	f.keys.Release()
+	for i := range f.buffers {
+		f.buffers[i].Recycle()
+	}
+	*f = finisher{ids: f.ids, buffers: recycle.Emptied(f.buffers), finished: recycle.Emptied(f.finished)}
+	spareFinishers.Put(f)
 }
 
 // columns finishes groups [lo, hi) into what Having and Select read.

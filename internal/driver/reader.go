@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/state"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -27,13 +28,19 @@ type reader struct {
 	positions []state.Position
 }
 
+var spareReaders recycle.Pool[reader]
+
 func newReader(p *plan.Plan, exprs []expr.Expr) *reader {
-	return &reader{
-		loaders:   make([]vec.Loader, len(p.Columns)),
-		columns:   make([]*vec.Vector, len(p.Columns)),
-		where:     newSieve(p.Where, p.Kept),
-		evaluator: expr.NewEvaluator(exprs...),
-	}
+	r := spareReaders.Get()
+	r.loaders, r.columns = vec.Reach(r.loaders, len(p.Columns)), vec.Reach(r.columns, len(p.Columns))
+	r.where, r.evaluator = newSieve(p.Where, p.Kept), expr.NewEvaluator(exprs...)
+	return r
+}
+
+// release gives up a detached reader. It is optional, and the last call.
+func (r *reader) release() {
+	*r = reader{loaders: recycle.Emptied(r.loaders), columns: recycle.Emptied(r.columns)}
+	spareReaders.Put(r)
 }
 
 // attach points the reader at a scan, until detach.

@@ -112,7 +112,13 @@ func (r *results) close() {
 // batches is an output that is all in memory.
 type batches []arrow.Record
 
-func (b *batches) take(from *batches) { *b, *from = append(*b, *from...), nil }
+func (b *batches) take(from *batches) {
+	if len(*b) == 0 {
+		*b, *from = *from, nil
+	} else {
+		*b, *from = append(*b, *from...), nil
+	}
+}
 
 func (b *batches) Next() (arrow.Record, error) {
 	if len(*b) == 0 {
@@ -172,9 +178,17 @@ func (c *collector) cut() {
 	}
 }
 
-func (c *collector) Close() {
+// discard forgets the rows so far.
+func (c *collector) discard() {
 	c.batches.Close()
-	c.open.Recycle()
+	c.open.Reset()
+}
+
+func (c *collector) Close() {
+	if c.batches.Close(); c.open != nil {
+		c.open.Release()
+		c.open = nil
+	}
 }
 
 // A sortedOutput merges sorted chunks as it is read.

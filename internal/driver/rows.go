@@ -125,7 +125,7 @@ func (s *rowStream) evaluate(w rowWorker, m morsel, out *batches) error {
 	if err != nil && s.plan.Limit >= 0 {
 		// Whether the limit is reached before the failing row must not depend on
 		// where blocks begin, so find that very row.
-		w.collector.Close()
+		w.collector.discard()
 		err = w.reader.read(m, 1, collect)
 	}
 	err = errors.Join(err, w.collector.Finish())

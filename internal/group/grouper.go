@@ -34,11 +34,7 @@ func New(types []arrow.DataType) Grouper {
 	if len(types) == 1 && vec.KindOf(types[0]) == vec.Bytes {
 		return new(textGrouper)
 	}
-	columns := make([]column, len(types))
-	for i, t := range types {
-		columns[i] = newColumn(t, numberedText)
-	}
-	return newPackedGrouper(columns)
+	return newPackedGrouper(types, func(int) textMode { return numberedText })
 }
 
 // copyKeys passes a grouper's keys to an empty one's assign. They are distinct

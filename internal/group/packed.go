@@ -1,8 +1,6 @@
 package group
 
 import (
-	"slices"
-
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/kernel"
@@ -21,13 +19,18 @@ type packedGrouper struct {
 	settled bool // whether the last block had no new key
 }
 
-func newPackedGrouper(columns []column) *packedGrouper {
-	fields := 0
-	for i := range columns {
-		columns[i].null = fields
-		fields += 1 + columns[i].lanes
+var sparePacked recycle.Pool[packedGrouper]
+
+func newPackedGrouper(types []arrow.DataType, modeOf func(column int) textMode) *packedGrouper {
+	g, fields := sparePacked.Get(), 0
+	g.columns = vec.Reach(g.columns, len(types))
+	for i, t := range types {
+		g.columns[i] = newColumn(t, modeOf(i))
+		g.columns[i].null = fields
+		fields += 1 + g.columns[i].lanes
 	}
-	return &packedGrouper{columns: columns, fields: make([]field, fields)}
+	g.fields = vec.Reach(g.fields, fields)
+	return g
 }
 
 func (g *packedGrouper) Len() int { return g.table.groups }
@@ -43,15 +46,19 @@ func (g *packedGrouper) Assign(ids []uint32, keys []*vec.Vector) {
 
 // rebuild changes the mode of a text column.
 func (g *packedGrouper) rebuild(changed int, mode textMode) {
-	columns, types := make([]column, len(g.columns)), make([]arrow.DataType, len(g.columns))
+	types := make([]arrow.DataType, len(g.columns))
 	for i := range g.columns {
-		columns[i], types[i] = newColumn(g.columns[i].typ, g.columns[i].mode), g.columns[i].typ
+		types[i] = g.columns[i].typ
 	}
-	columns[changed] = newColumn(types[changed], mode)
-	rebuilt := newPackedGrouper(columns)
-	copyKeys(g, types, rebuilt.assign)
-	g.Release()
-	*g = *rebuilt
+	other := newPackedGrouper(types, func(column int) textMode {
+		if column == changed {
+			return mode
+		}
+		return g.columns[column].mode
+	})
+	copyKeys(g, types, other.assign)
+	*g, *other = *other, *g
+	other.Release()
 }
 
 func (g *packedGrouper) assign(ids []uint32, keys []*vec.Vector) {
@@ -123,8 +130,7 @@ func (g *packedGrouper) pack(rows int) bool {
 
 // widen makes the fields fit the current block too, and packs the stored keys again.
 func (g *packedGrouper) widen() {
-	old, t := g.fields, &g.table
-	g.fields = slices.Clone(old)
+	old, t := append(make([]field, 0, 8), g.fields...), &g.table
 	for i := range g.columns {
 		c := &g.columns[i]
 		if c.block.Valid != nil {
@@ -249,4 +255,6 @@ func (g *packedGrouper) Release() {
 	for i := range g.columns {
 		g.columns[i].release()
 	}
+	*g = packedGrouper{columns: recycle.Emptied(g.columns), fields: g.fields[:0]}
+	sparePacked.Put(g)
 }

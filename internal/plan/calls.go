@@ -221,7 +221,7 @@ func (c *boundCall) blockColumn(x expr.Expr) int {
 	a := c.aggregation
 	i := slices.IndexFunc(a.Args, func(known expr.Expr) bool { return expr.Equal(known, x) })
 	if i < 0 {
-		i, a.Args = len(a.Args), add(a.Args, x, 4)
+		i, a.Args = len(a.Args), append(a.Args, x)
 	}
 	return i
 }
@@ -235,7 +235,7 @@ func (c *boundCall) State(spec state.Spec) int {
 			return i
 		}
 	}
-	a.States, a.Owners = add(a.States, spec, 4), add(a.Owners, len(a.Calls), 4)
+	a.States, a.Owners = append(a.States, spec), add(a.Owners, len(a.Calls), 4)
 	return len(a.States) - 1
 }
 

@@ -116,8 +116,8 @@ func (b *binder) bindColumn(field int, in scope, err error) (value, error) {
 			return value{}, err
 		}
 		i = len(b.columns)
-		b.plan.Columns = append(slices.Grow(b.plan.Columns, 4), field)
-		b.columns = append(slices.Grow(b.columns, 4), expr.NewColumn(i, f.Name, vec.ValueType(f.Type)))
+		b.plan.Columns = add(b.plan.Columns, field, 4)
+		b.columns = add(b.columns, expr.NewColumn(i, f.Name, vec.ValueType(f.Type)), 4)
 	}
 	v := value{row: b.columns[i]}
 	if in.groups && !b.findKey(&v) {

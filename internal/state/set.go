@@ -189,7 +189,7 @@ func (s *Set) Reset() {
 	}
 }
 
-// Close gives the set's memory back to the budget.
+// Close gives the set's memory back to the budget, and up for reuse.
 func (s *Set) Close() {
 	s.account.Close()
 	s.lanes.releaseScratch()
@@ -199,6 +199,7 @@ func (s *Set) Close() {
 			pooled.close()
 		}
 	}
+	s.Accumulators, s.lanes = nil, lanes{} // another query may have them now
 }
 
 // scratch returns working memory for one Update.

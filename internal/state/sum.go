@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/exact"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/kernel"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -56,7 +57,8 @@ type adder func(s *Summer, ids []uint32, x, y *vec.Vector)
 
 func summerSpec(kind string, grid exact.Grid, limit int, add adder, args ...Arg) Spec {
 	return Spec{Kind: kind, Args: args, Stored: storedSum, GroupBytes: 16, New: func(set *Set) Accumulator {
-		s := &Summer{args: args, add: add, limit: limit}
+		s := spareSummers.Get()
+		s.args, s.add, s.limit = args, add, limit
 		set.lanes.register(&s.span, grid)
 		return s
 	}}
@@ -102,7 +104,13 @@ func (s *Summer) Reset() {
 	s.outliers.Reset()
 }
 
-func (s *Summer) close() { s.outliers.Release() }
+var spareSummers recycle.Pool[Summer]
+
+func (s *Summer) close() {
+	s.outliers.Release()
+	*s = Summer{}
+	spareSummers.Put(s)
+}
 
 // Bytes implements Accumulator.
 func (s *Summer) Bytes() int64 { return s.outliers.Bytes() + int64(cap(s.present.empty)) }

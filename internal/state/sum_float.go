@@ -14,6 +14,8 @@ const (
 	misfitCost = 48
 	// reviewSample is the most values looked at to choose a window.
 	reviewSample = 64
+	// firstSample is enough to start with on a short input, where each costs as much as many rows.
+	firstSample = 16
 	// reviewPause is the number of blocks left alone after a review that found
 	// no better window.
 	reviewPause = 64
@@ -176,9 +178,12 @@ func (s *Summer) splitter() kernel.Splitter {
 
 // reviewWindow widens the window if a sample of the block says that it pays.
 func (s *Summer) reviewWindow(values, more []float64) (widened bool) {
-	grid := s.outliers.Grid
+	grid, sample := s.outliers.Grid, reviewSample
+	if s.window.Len() == 0 && len(values) < BlockRows {
+		sample = firstSample
+	}
 	spans := make([]exact.Window, 0, reviewSample)
-	for i := 0; i < len(values); i += (len(values) + reviewSample - 1) / reviewSample {
+	for i, step := 0, (len(values)+sample-1)/sample; i < len(values); i += step {
 		span := grid.Span(values[i])
 		if more != nil {
 			span = span.Union(grid.Span(more[i]))

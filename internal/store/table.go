@@ -178,5 +178,6 @@ func (t *Table) close() {
 	recycle.Put(&t.ids)
 	if t.grouper != nil {
 		t.grouper.Release()
+		t.grouper = nil
 	}
 }

@@ -1,23 +1,38 @@
 package vec
 
-import "github.com/apache/arrow/go/v17/arrow"
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/sumac/sumac/internal/recycle"
+)
 
 // Columns is a buffer for each of several columns.
 type Columns struct {
 	Buffers []*Buffer
 	// Vectors are the buffers' contents.
 	Vectors []*Vector
+
+	own []Buffer
 }
+
+var spareColumns recycle.Pool[Columns]
 
 // NewColumns returns empty columns of the given types.
 func NewColumns(types []arrow.DataType) *Columns {
-	c := &Columns{make([]*Buffer, len(types)), make([]*Vector, len(types))}
-	buffers := make([]Buffer, len(types))
+	c := spareColumns.Get()
+	c.own, c.Buffers, c.Vectors = Reach(c.own, len(types)), Reach(c.Buffers, len(types)), Reach(c.Vectors, len(types))
 	for i, t := range types {
-		buffers[i].Reset(t)
-		c.Buffers[i], c.Vectors[i] = &buffers[i], &buffers[i].Vector
+		c.own[i].Reset(t)
+		c.Buffers[i], c.Vectors[i] = &c.own[i], &c.own[i].Vector
 	}
 	return c
+}
+
+// Release gives up the columns and their memory. It is optional, and the last call.
+func (c *Columns) Release() {
+	c.Recycle()
+	*c = Columns{recycle.Emptied(c.Buffers), recycle.Emptied(c.Vectors), recycle.Emptied(c.own)}
+	spareColumns.Put(c)
 }
 
 // Reset empties the columns.

@@ -1,0 +1,23 @@
+package recycle
+
+import "sync"
+
+// A Pool reuses one kind of struct that every query makes. The zero Pool is ready.
+type Pool[T any] struct{ free sync.Pool }
+
+// Get returns a new value, or one as it was given to Put.
+func (p *Pool[T]) Get() *T {
+	if x, ok := p.free.Get().(*T); ok {
+		return x
+	}
+	return new(T)
+}
+
+// Put gives up a value, which its owner has emptied of all but spare capacity.
+func (p *Pool[T]) Put(x *T) { p.free.Put(x) }
+
+// Emptied returns s with no elements, and nothing left behind for them to refer to.
+func Emptied[S ~[]E, E any](s S) S {
+	clear(s)
+	return s[:0]
+}
