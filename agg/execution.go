@@ -20,7 +20,7 @@ import (
 
 // runSource runs a query, and calls release once it is done with src.
 func (e *Engine) runSource(ctx context.Context, q Query, src source.Source, release func(), options []RunOption) (*Result, error) {
-	x, err := e.prepare(q, src.Schema(), options)
+	x, err := e.prepare(q, src.Schema(), options, atOnce)
 	if err != nil {
 		release()
 		return nil, err
@@ -44,7 +44,15 @@ type execution struct {
 	spill   spill.Space
 }
 
-func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*execution, error) {
+// A pace says how an execution gets its input.
+type pace bool
+
+const (
+	atOnce  pace = true
+	inSteps pace = false // as a stream or a merge, which keep the query's own states
+)
+
+func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption, fed pace) (*execution, error) {
 	if e.closed.Load() {
 		return nil, fault.Closed("engine")
 	}
@@ -57,6 +65,9 @@ func (e *Engine) prepare(q Query, input *arrow.Schema, options []RunOption) (*ex
 		return nil, err
 	}
 	p, schema, err := planFor(q, input, run.partial)
+	if err == nil && fed == atOnce && !run.partial && run.backend != GPU { // which declines by name what it lacks
+		p, err = plan.CountingGroups(p)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -77,6 +77,19 @@ func TestReferenceLongGroups(t *testing.T) {
 	})
 }
 
+// Alone and without keys, a distinct count of text has a plan of its own.
+func TestReferenceLoneDistinctCount(t *testing.T) {
+	eachSeed(t, 100, func(t *testing.T, s sample.Source) {
+		input := randomInput(s)
+		q := s.Query(input, []string{"count_distinct"})
+		if len(q.Calls) == 0 {
+			return
+		}
+		q.Keys, q.Calls, q.Having, q.Select, q.Order = q.Keys[:0], q.Calls[:1], nil, nil, nil
+		compareRoutes(t, s, input, q, cpuRoutes)
+	})
+}
+
 func TestReferenceOnGPU(t *testing.T) {
 	devicetest.Open(t)
 	tried, ran := 0, 0

@@ -53,7 +53,7 @@ func (e *Engine) Merge(ctx context.Context, q Query, states []array.RecordReader
 	if err != nil {
 		return nil, err
 	}
-	x, err := e.prepare(Query{*m.Query}, m.Input, append(options[:len(options):len(options)], OnBackend(CPU)))
+	x, err := e.prepare(Query{*m.Query}, m.Input, append(options[:len(options):len(options)], OnBackend(CPU)), inSteps)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ type Stream struct {
 // Start begins a query that aggregates, over batches of the given schema. The
 // stream must be closed.
 func (e *Engine) Start(q Query, input *arrow.Schema, options ...RunOption) (*Stream, error) {
-	x, err := e.prepare(q, input, options)
+	x, err := e.prepare(q, input, options, inSteps)
 	if err != nil {
 		return nil, err
 	}

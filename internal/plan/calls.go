@@ -162,6 +162,7 @@ func (b *binder) addCall(c *boundCall) (expr.Expr, error) {
 		return nil, err
 	}
 	c.column = expr.NewComputed(len(b.keys)+len(b.calls), c.syntax, call.Type)
+	a.countsDistinct = a.countsDistinct || c.function.Name == "count_distinct"
 	room := len(b.entries)
 	a.Calls, a.Names, b.calls = add(a.Calls, call, room), add(a.Names, c.syntax.String(), room), add(b.calls, c, room)
 	for _, arg := range a.Args[knownArgs:] {

@@ -62,4 +62,6 @@ type Aggregation struct {
 	// Sets, if not nil, are grouping sets, each a list of indices into Keys. In
 	// a set's rows the other keys are null.
 	Sets [][]int
+
+	countsDistinct bool // whether any call is count(DISTINCT)
 }
