@@ -97,7 +97,7 @@ func mergePairs(ctx context.Context, threads int, tables []*Table) error {
 		err := parallel.Each(ctx, threads, len(tables)-kept, func(_, i int) error {
 			from := tables[kept+i]
 			defer from.Reset()
-			return tables[i].Merge(from, group.Sequence(nil, 0, from.Groups()))
+			return tables[i].mergeAll(from)
 		})
 		if err != nil {
 			return err

@@ -112,6 +112,15 @@ func (t *Table) Keys(groups []uint32, out *vec.Columns) {
 // Merge folds the given groups of another table of the same store into t.
 func (t *Table) Merge(from *Table, groups []uint32) error { return t.RollUp(from, groups, nil) }
 
+func (t *Table) mergeAll(from *Table) (err error) {
+	var groups []uint32
+	for lo := 0; lo < from.Groups() && err == nil; lo += state.BlockRows {
+		groups = group.Sequence(groups, lo, min(lo+state.BlockRows, from.Groups()))
+		err = t.Merge(from, groups)
+	}
+	return err
+}
+
 // RollUp is Merge from a table with more keys, of which t has those listed.
 // A nil list stands for all.
 func (t *Table) RollUp(from *Table, groups []uint32, kept []int) error {
@@ -176,6 +185,10 @@ func (t *Table) close() {
 	t.States.Close()
 	t.account.Close()
 	recycle.Put(&t.ids)
+	if t.copied != nil {
+		t.copied.Release()
+		t.copied = nil
+	}
 	if t.grouper != nil {
 		t.grouper.Release()
 		t.grouper = nil
