@@ -94,7 +94,9 @@ func (t *Table) MakeRoom() error {
 }
 
 // crowded reports whether a table is too large even after shedding, and has more
-// than one group to divide. One group that is too large is an error.
+// than one group to divide. One group whose states are too large is an error. Its
+// key does not count: that is one value of the input, and the grouper's bytes include
+// a slot for every entry of a dictionary.
 func (t *Table) crowded() (bool, error) {
 	allowed := t.store.workerBytes()
 	if t.Bytes() <= max(allowed, t.patience) {
@@ -109,14 +111,14 @@ func (t *Table) crowded() (bool, error) {
 	if t.Groups() > 1 {
 		return true, nil
 	}
-	if t.Bytes() > t.store.Budget.GroupBytes() {
+	if t.States.Bytes() > t.store.Budget.GroupBytes() {
 		return false, state.TooLarge(t.store.Budget, "the values that one group keeps for "+t.largestState())
 	}
 	return false, nil
 }
 
 func (t *Table) largestState() string {
-	kind, most := "its key", t.account.Held()
+	kind, most := "its aggregates", int64(0)
 	for i, a := range t.States.Accumulators {
 		if a.Bytes() > most {
 			kind, most = t.store.States[i].Kind, a.Bytes()

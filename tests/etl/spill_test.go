@@ -136,6 +136,24 @@ func TestOneGroupsListIsRefused(t *testing.T) {
 	}
 }
 
+// A lone distinct count makes each value a key, and must not be refused for that.
+func TestALargeKeyOrDictionaryIsNotRefused(t *testing.T) {
+	const tooMuchForAGroup = 5 << 20
+	texts, codes := array.NewStringBuilder(memory.DefaultAllocator), array.NewInt32Builder(memory.DefaultAllocator)
+	texts.Append(strings.Repeat("x", tooMuchForAGroup))
+	long := texts.NewArray()
+	texts.AppendEmptyValues(tooMuchForAGroup / 4)
+	codes.Append(0)
+	encoding := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	for _, column := range []arrow.Array{long, array.NewDictionaryArray(encoding, codes.NewArray(), texts.NewArray())} {
+		batch := array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "s", Type: column.DataType()}}, nil), []arrow.Array{column}, 1)
+		for _, q := range []agg.Query{grouped("", "count(DISTINCT s)"), grouped("s", "count(*)")} {
+			got := read(engine(t, agg.WithMemoryLimit(8<<20)).Run(t.Context(), q, reader(batch)))
+			got.equals(t, read(engine(t).Run(t.Context(), q, reader(batch))))
+		}
+	}
+}
+
 func TestTemporaryFilesHaveNoNameAndAreClosed(t *testing.T) {
 	dir, batches := t.TempDir(), table(t, 8, rowsToSpill())
 	open := func() (n int) {
