@@ -95,6 +95,9 @@ func (b *binder) bindEntry(i int, in scope) (v value, err error) {
 	wasBinding := e.binding
 	e.binding = true
 	if v, err = b.bind(e.Expr, in); err == nil {
+		if v.isConstant() && in.groups && b.plan.Aggregation.Sets != nil {
+			b.findKey(&v) // even a constant key is null in the sets that leave it out
+		}
 		*bound = v
 	}
 	e.binding = wasBinding

@@ -27,6 +27,11 @@ type value struct {
 	ungrouped *expr.Column // a column outside every key and aggregate
 }
 
+func (v value) isConstant() bool {
+	_, ok := v.row.(*expr.Const)
+	return ok
+}
+
 func (v value) in(s scope) (expr.Expr, error) {
 	switch {
 	case !s.groups:
@@ -58,7 +63,7 @@ func (b *binder) bind(e *sql.Expr, in scope) (v value, err error) {
 	b.depth++
 	v, err = b.bindNode(e, in)
 	b.depth--
-	if _, isConstant := v.row.(*expr.Const); !isConstant && err == nil {
+	if !v.isConstant() && err == nil {
 		if b.mentions++; b.mentions > maxMentions {
 			return v, fault.Query("the query has more than the limit of %d terms that are not constants", maxMentions)
 		}
@@ -129,11 +134,13 @@ func (b *binder) bindOperation(e *sql.Expr, in scope) (v value, err error) {
 		return v, err
 	}
 	var rows, groups []expr.Expr
+	ofConstantKey := false // which grouping sets make vary
 	for _, arg := range args {
 		bound, err := b.bind(arg, in)
 		if err != nil {
 			return v, err
 		}
+		ofConstantKey = ofConstantKey || in.groups && bound.isConstant() && bound.group != bound.row
 		if bound.row != nil {
 			rows = append(slices.Grow(rows, len(args)-len(rows)), bound.row)
 		}
@@ -145,7 +152,7 @@ func (b *binder) bindOperation(e *sql.Expr, in scope) (v value, err error) {
 	}
 	if len(rows) == len(args) {
 		v.row, err = apply(e, rows, options)
-		if _, isConstant := v.row.(*expr.Const); isConstant {
+		if v.isConstant() && !ofConstantKey {
 			return constant(v.row, nil)
 		}
 		if err == nil && (!in.groups || b.findKey(&v)) {
