@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/sql"
@@ -18,8 +19,9 @@ type likeAtom struct {
 	text []byte
 }
 
-// compileLike returns nil if the pattern ends in its escape character.
-func compileLike(pattern, escape []byte) likePattern {
+// compileLike returns nil if the pattern ends in its escape character. With
+// lower it matches text in lower case; the escape character keeps its own.
+func compileLike(pattern, escape []byte, lower bool) likePattern {
 	pieces := likePattern{{{}}}
 	for len(pattern) > 0 {
 		piece := &pieces[len(pieces)-1]
@@ -30,8 +32,10 @@ func compileLike(pattern, escape []byte) likePattern {
 				return nil
 			}
 		}
-		_, size := utf8.DecodeRune(pattern)
+		r, size := utf8.DecodeRune(pattern)
 		switch c := pattern[0]; {
+		case lower && unicode.ToLower(r) != r:
+			atom.text = utf8.AppendRune(atom.text, unicode.ToLower(r))
 		case escaped || c != '%' && c != '_':
 			atom.text = append(atom.text, pattern[:size]...)
 		case c == '%':
@@ -126,11 +130,9 @@ func (p likePattern) needle() (needle []byte, enough bool) {
 const endsInEscape = "has a pattern that ends in its escape character"
 
 func bindLike(in Arguments) Expr {
-	args, escape := textArgs(in), ""
-	if in.Name == sql.ILike {
-		for i, arg := range args {
-			args[i] = bindLower(Arguments{Args: []Expr{arg}})
-		}
+	args, escape, lower := textArgs(in), "", in.Name == sql.ILike
+	if lower {
+		args[0] = bindLower(Arguments{Args: args[:1]})
 	}
 	if len(args) == 3 {
 		var bad Expr
@@ -143,14 +145,14 @@ func bindLike(in Arguments) Expr {
 	}
 	source, varies := constantText(in.Name, "the pattern", args[1])
 	if varies != nil {
-		return NewCall(sql.Like, boolType, likeEach([]byte(escape)), args...)
+		return NewCall(in.Name, boolType, likeEach([]byte(escape), lower), args...)
 	}
-	pattern := compileLike([]byte(source), []byte(escape))
+	pattern := compileLike([]byte(source), []byte(escape), lower)
 	if pattern == nil {
 		return refuse("%s %.80q %s", in.Name, source, endsInEscape)
 	}
 	needle, enough := pattern.needle()
-	return newUnary(sql.Like, boolType, func(f *Frame) {
+	return newUnary(in.Name, boolType, func(f *Frame) {
 		out := outputOf[uint8](f)
 		if needle != nil {
 			if markContaining(out, f.Args[0], needle); enough {
@@ -164,14 +166,14 @@ func bindLike(in Arguments) Expr {
 }
 
 // likeEach is the kernel for a pattern that varies by row.
-func likeEach(escape []byte) Kernel {
+func likeEach(escape []byte, lower bool) Kernel {
 	return func(f *Frame) {
 		out := outputOf[uint8](f)
 		var source []byte
 		var pattern likePattern
 		for i := range out {
 			if next := textAt(f.Args[1], i); i == 0 || !bytes.Equal(next, source) {
-				source, pattern = next, compileLike(next, escape)
+				source, pattern = next, compileLike(next, escape, lower)
 			}
 			if out[i] = bit(pattern != nil && pattern.matches(textAt(f.Args[0], i))); pattern == nil {
 				f.Reject(i, endsInEscape)

@@ -43,6 +43,9 @@ func compileRegexp(in Arguments, optionsAt int) (re *pattern.Pattern, most int, 
 	}
 	if in.Name == "regexp_full_match" {
 		if _, err := regexp.Compile(source); err == nil { // so that its parentheses cannot pair with these
+			if _, err := regexp.Compile(source + `\E`); err == nil { // a \Q is still open
+				source += `\E`
+			}
 			source = `^(?:` + source + `)$`
 		}
 	}
