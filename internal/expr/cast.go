@@ -48,7 +48,7 @@ func convert(name string, x Expr, t arrow.DataType) Expr {
 		if converted := convertNumber(c, t); converted != nil {
 			return converted
 		}
-		if scale, ok := c.exactScale(); ok && classOf(t) != float {
+		if scale, ok := c.exactScale(); ok && classOf(t) != float && !classOf(t).temporal() && classOf(t) != binary {
 			x = convertNumber(c, decimalType(scale))
 		}
 	case constant && c.untyped && sameType(t, textType):

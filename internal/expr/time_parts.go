@@ -140,7 +140,10 @@ func bindEpoch(in Arguments) Expr {
 func epochIn(unit arrow.TimeUnit) func(Arguments) Expr {
 	ticks := perSecond(unit)
 	return func(in Arguments) Expr {
-		if x := in.Args[0]; classOf(x.Type()) == integer && unit == arrow.Millisecond {
+		if x := in.Args[0]; classOf(x.Type()).numeric() && unit == arrow.Millisecond {
+			if classOf(x.Type()) != integer {
+				return mismatch(in.Name, "an integer, a date or a timestamp", x)
+			}
 			return NewCall(in.Name, timestampType(unit, ""), retype, cast(x, int64Type))
 		}
 		return mapTimes(in.Name, int64Type, "", func(_ *civil.Clock, seconds, nano int64) (int64, bool) {

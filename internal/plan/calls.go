@@ -122,7 +122,7 @@ func (b *binder) bindArguments(c *boundCall) (err error) {
 		}
 		value, ok := goValue(constant)
 		if !ok {
-			return fault.Query("%s needs a number, text or boolean, not %.100s", c.syntax.Name, arg)
+			return fault.Query("%s cannot take the constant %.100s", c.syntax.Name, arg)
 		}
 		c.constants = append(c.constants, value)
 	}
