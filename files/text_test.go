@@ -247,3 +247,14 @@ func TestAmountsReadAsTextAreWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+// Here 1.5 is a fine number, and calling it null would lose it.
+func TestValuesThatConflictAreNotCalledMissing(t *testing.T) {
+	for _, content := range []string{"a\n9007199254740993\n1.5\n", "a\n13/01/2024\n01/13/2024\n"} {
+		var said string
+		must(readText(t, content, WithWarnings(func(message string) { said += message })))
+		if !strings.Contains(said, "no one type suits both that and the lines before") {
+			t.Errorf("%q gives the warning %q", content, said)
+		}
+	}
+}

@@ -240,6 +240,8 @@ func (r *Reader) whyText(c *column) (note string, isAside bool) {
 		// Whole numbers that are all in quotes are likely ids.
 		areIDs := c.spoiler.line == c.first.line && c.traits&(sawDecimalPoint|sawDecimalComma) == 0
 		return because(c.spoiler, " in quotes, or of another type than the lines before; --type sets the type"), areIDs
+	case c.typed == c.values: // no value is a word, and the lines before may be the odd ones
+		return because(c.spoiler, ", and no one type suits both that and the lines before; --type sets the type, and --null names a value that means none"), false
 	}
 	return because(c.spoiler, "; if that means no value, name it with --null"), false
 }
