@@ -193,6 +193,9 @@ func parseFloat[T float32 | float64](s []byte) (T, bool) {
 	if !looksLikeFloat(s) {
 		return 0, false
 	}
+	if len(s) == len("-nan") && (s[0] == '-' || s[0] == '+') && s[1]|0x20 == 'n' { // as C prints it, and strconv refuses
+		s = s[1:]
+	}
 	value, err := strconv.ParseFloat(vec.AsString(s), 8*int(unsafe.Sizeof(T(0))))
 	return T(value), err == nil
 }

@@ -90,6 +90,9 @@ func (g *grid) place(function string, arg Expr, t arrow.DataType) (bad Expr) {
 		return nil
 	}
 	if name, isText := c.Text(); isText && (name == "" || name[0]-'0' > 9) {
+		if name == "" {
+			return refuse("%s needs a zone, not ''", function)
+		}
 		if g.zone = name; zoneName(t) == "" {
 			return refuse("%s takes a zone, %.80q, only for a timestamp that has one", function, name)
 		}

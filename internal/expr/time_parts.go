@@ -178,6 +178,9 @@ func bindTimeZone(in Arguments) Expr {
 	if bad != nil {
 		return bad
 	}
+	if zone == "" {
+		return refuse("%s needs a zone, not ''", name)
+	}
 	x := asTimestamp(name, in.Args[1])
 	unit := unitOf(x.Type())
 	ticks := perSecond(unit)
