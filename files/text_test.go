@@ -154,6 +154,31 @@ func TestJSONValues(t *testing.T) {
 	}
 }
 
+func TestJSONArraysOfOtherThanObjectsAreNotTakenForCSV(t *testing.T) {
+	small := WithText(TextOptions{SampleBytes: 100})
+	for _, content := range []string{"[1,2]", "[1,2]\r\n[3,4]\r\n", `[["a","b"],[1,2]]`, "[\n \"a\",\n \"b\"\n]\n", "[" + strings.Repeat("1,\n", 9999) + "1]"} {
+		expect(t, "error: its rows must be objects")(readText(t, content, small))
+	}
+	expect(t, "[1]:int64 [2]:int64 | 3 4")(readText(t, "[1],[2]\n3,4\n"))
+	expect(t, "[id]:int64 | 3")(readText(t, "[id]\n3\n"))
+	expect(t, "[1]:int64 | 3")(readText(t, "[1]\n3\n", WithText(TextOptions{Delimiter: ','})))
+}
+
+func TestAnOffsetCallsForATimestampWithAZone(t *testing.T) {
+	for _, typ := range []arrow.DataType{&arrow.TimestampType{Unit: arrow.Microsecond}, arrow.FixedWidthTypes.Date32} {
+		expect(t, "error: --type a=timestamptz")(readText(t, "a,b\n2024-01-01T10:00:00+02:00,1\n", WithType("a", typ)))
+	}
+}
+
+func TestBlankLinesWithinOneColumnAreCounted(t *testing.T) {
+	inFolder(t, map[string]string{"a.csv": "a\n1\n\n\n2\n\n"})
+	d := must(Open([]string{"a.csv"}))
+	defer d.Release()
+	if rows := d.EstimatedRows(); rows != 4 {
+		t.Errorf("it has %d rows, want 4", rows)
+	}
+}
+
 func TestLateChangesAreReportedWithTheirPlace(t *testing.T) {
 	const rows = 60_000
 	small := WithText(TextOptions{SampleBytes: 1000})

@@ -93,7 +93,7 @@ func (p *cellParser) complaint(name string, cell []byte) string {
 		return fmt.Sprintf("%s is not UTF-8: name the file's encoding, as in --encoding windows-1252", show(cell))
 	}
 	wider := "string"
-	fits, _, twoMeanings := new(classifier).classify(cell)
+	fits, seen, twoMeanings := new(classifier).classify(cell)
 	switch {
 	case twoMeanings && fits&asDate != 0 && p.spelling&asDate == asDate:
 		return fmt.Sprintf("%s can be more than one day: pass %s", show(cell), orderFlags(fits))
@@ -101,6 +101,8 @@ func (p *cellParser) complaint(name string, cell []byte) string {
 		return fmt.Sprintf("%s has a comma: pass --decimal point if it sets off thousands, or --decimal comma", show(cell))
 	case fits&(asPointFloat|asCommaFloat)&p.spelling != 0 && arrow.IsInteger(p.typ.ID()):
 		wider = "float64"
+	case fits&asDate&p.spelling != 0 && seen&sawZone != 0 && (p.typ.ID() == arrow.DATE32 || p.typ.ID() == arrow.TIMESTAMP):
+		wider = "timestamptz"
 	case fits&asDate&p.spelling != 0 && p.typ.ID() == arrow.DATE32:
 		wider = "timestamp"
 	}

@@ -231,6 +231,7 @@ func (r *Reader) observeRows(data []byte) (pos int) {
 	var classes classifier
 	var ends []int32
 	var scratch []byte
+	var blanks int64 // which in a table of one column are nulls, unless they end it
 	for line, f := r.startLine, r.csv; pos < len(data); {
 		var next int
 		var problem flaw
@@ -245,7 +246,9 @@ func (r *Reader) observeRows(data []byte) (pos int) {
 					classes.observe(&c.evidence, bytes.TrimSpace(cell), asAnything, line)
 				}
 			}
-			r.rows++
+			r.rows, blanks = r.rows+blanks+1, 0
+		} else if f.width == 1 {
+			blanks++
 		}
 		line, pos = line+countLines(data[pos:next]), next
 	}

@@ -2,6 +2,9 @@ package text
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
 )
 
 // maxMembers is the most keys that a nested object may have over the sample and
@@ -26,6 +29,20 @@ func looksLikeJSON(sample []byte) bool {
 		return l.peek() == 0
 	}
 	return l.take('{') && (l.take('"') || l.take('}') || l.take('\''))
+}
+
+// startsWithArray reports whether the text starts with a JSON array that ends its
+// line, or that runs past a sample which is not the whole input.
+func startsWithArray(sample []byte, whole bool) bool {
+	if sample = bytes.TrimSpace(sample); !bytes.HasPrefix(sample, []byte("[")) {
+		return false
+	}
+	decoder := json.NewDecoder(bytes.NewReader(sample))
+	if err := decoder.Decode(new(json.RawMessage)); err != nil {
+		return !whole && errors.Is(err, io.ErrUnexpectedEOF)
+	}
+	rest, _, _ := bytes.Cut(sample[decoder.InputOffset():], []byte("\n"))
+	return len(bytes.TrimSpace(rest)) == 0
 }
 
 // codeFence surrounds a table that was copied from Markdown.

@@ -70,9 +70,12 @@ func (r *Reader) examine(sample []byte) (err error) {
 		return fault.Input("%w", ErrEmpty)
 	}
 	var sampled int // bytes, in which r.rows records were found
-	if r.opts.Delimiter == 0 && looksLikeJSON(sample) {
+	switch detects := r.opts.Delimiter == 0; {
+	case detects && looksLikeJSON(sample):
 		sampled, err = r.examineJSON(sample)
-	} else {
+	case detects && startsWithArray(sample, r.sampledAll):
+		return fault.Input("it is a JSON array, and its rows must be objects such as {\"a\": 1}; to read it as CSV, pass --delimiter")
+	default:
 		sampled, err = r.examineCSV(sample)
 	}
 	switch {
