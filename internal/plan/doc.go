@@ -15,4 +15,6 @@
 // states are kept once. FILTER is no part of a state: it makes the argument null.
 //
 // Last, the keys are added to any order, so that ties fall alike on every run.
+//
+// A finished plan may give way to a faster one with the same result (distinct.go).
 package plan
