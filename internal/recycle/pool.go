@@ -2,7 +2,7 @@ package recycle
 
 import "sync"
 
-// A Pool reuses one kind of struct that every query makes. The zero Pool is ready.
+// A Pool reuses values of one type that are made often. The zero Pool is ready.
 type Pool[T any] struct{ free sync.Pool }
 
 // Get returns a new value, or one as it was given to Put.
@@ -13,7 +13,7 @@ func (p *Pool[T]) Get() *T {
 	return new(T)
 }
 
-// Put gives up a value, which its owner has emptied of all but spare capacity.
+// Put gives up a value, which should refer to nothing but its own spare memory.
 func (p *Pool[T]) Put(x *T) { p.free.Put(x) }
 
 // Emptied returns s with no elements, and nothing left behind for them to refer to.

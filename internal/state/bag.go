@@ -2,11 +2,11 @@ package state
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/tuning"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -226,10 +226,10 @@ type reader struct {
 	entries, merged           []entry
 }
 
-var readers = sync.Pool{New: func() any { return new(reader) }}
+var readers recycle.Pool[reader]
 
 func (b *bag) newReader() *reader {
-	r := readers.Get().(*reader)
+	r := readers.Get()
 	if r.layout, r.chains = b.layout, &b.chains; b.tapes != nil {
 		r.taped = b
 	}

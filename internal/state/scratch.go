@@ -1,8 +1,7 @@
 package state
 
 import (
-	"sync"
-
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -13,7 +12,7 @@ type scratch struct {
 	used    int
 }
 
-var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+var scratchPool recycle.Pool[scratch]
 
 func (w *scratch) column(rows int) []int64 {
 	if w.used == len(w.columns) {
@@ -27,7 +26,7 @@ func scratchOf[T vec.Fixed](w *scratch, rows int) []T { return vec.Cast[T](w.col
 
 func (t *lanes) borrowScratch() *scratch {
 	if t.work == nil {
-		t.work = scratchPool.Get().(*scratch)
+		t.work = scratchPool.Get()
 	}
 	return t.work
 }

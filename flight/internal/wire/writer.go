@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"errors"
-	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -12,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/sumac/sumac/internal/ipcwrite"
+	"github.com/sumac/sumac/internal/recycle"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -120,7 +120,7 @@ type payloads struct {
 	divisible bool // a batch that is too large can be cut
 }
 
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var bodies recycle.Pool[bytes.Buffer]
 
 func (p *payloads) Start() error { return nil }
 func (p *payloads) Close() error { return nil }
@@ -135,7 +135,7 @@ func (p *payloads) WritePayload(payload ipc.Payload) error {
 	if total := int(size) + header.Len(); total > maxBatchBytes && p.divisible && isBatch(header) {
 		return tooLarge(total)
 	}
-	body := bodies.Get().(*bytes.Buffer)
+	body := bodies.Get()
 	if size <= maxBatchBytes {
 		defer bodies.Put(body)
 	}
