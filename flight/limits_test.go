@@ -128,7 +128,9 @@ func TestTimeLimitFreesAStalledCall(t *testing.T) {
 	r := start(t, WithLimits(Limits{QueryTimeout: 100 * time.Millisecond}))
 	writes := must(r.raw.DoExchange(t.Context()))
 	to := &describedStream{Sender: writes, descriptor: commandOf("SELECT sum(v) FROM input")}
-	_ = send(to, sample().Schema(), []arrow.Record{sample()}, nil) // on a slow machine the limit can pass first
+	if err := send(to, sample().Schema(), []arrow.Record{sample()}, nil); !to.ended { // on a slow machine the limit can pass first
+		r.ok(err)
+	}
 	_, err := writes.Recv()
 	r.refused(err, codes.DeadlineExceeded, "100ms")
 	r.awaitBusy(0)
