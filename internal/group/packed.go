@@ -130,7 +130,7 @@ func (g *packedGrouper) pack(rows int) bool {
 
 // widen makes the fields fit the current block too, and packs the stored keys again.
 func (g *packedGrouper) widen() {
-	old, t := append(make([]field, 0, 8), g.fields...), &g.table
+	old, t := append(make([]field, 0, 8), g.fields...), &g.table // a few fields stay on the stack
 	for i := range g.columns {
 		c := &g.columns[i]
 		if c.block.Valid != nil {

@@ -15,8 +15,8 @@ var countOfGroups = sync.OnceValues(func() (*sql.Select, error) {
 
 // CountingGroups returns a plan with p's result, in which a lone count(DISTINCT text)
 // without keys is a count of the groups that the text makes. A table of groups
-// copies each text once, and a dictionary's not at all, so it takes half the time or
-// less. The state differs, so this is only for a plan that runs to its end at once.
+// copies less than a set of values does, most of all for long or dictionary text.
+// The state differs, so this is only for a plan that runs to its end at once.
 func CountingGroups(p *Plan) (*Plan, error) {
 	a := p.Aggregation
 	if a == nil || !a.onlyCountsDistinctText() {

@@ -52,7 +52,7 @@ func (t *lanes) add(ids []uint32, rows int) {
 func (t *lanes) planTiles(alone *span) {
 	const spacing = tileRows + 8 // so that the columns fall in different cache sets
 	var room []int64
-	t.columns = vec.Resize(t.columns, t.stride)[:0]
+	t.columns = vec.Resize(t.columns, t.stride)[:0] // in one allocation
 	for _, s := range t.spans {
 		for j := 0; j < s.window.Len() && s != alone; j++ {
 			column := zeros[:]
