@@ -1,10 +1,12 @@
 package gpu
 
 import (
+	"context"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/sumac/sumac/internal/base/parallel"
 	"github.com/sumac/sumac/internal/column/vec"
 	"github.com/sumac/sumac/internal/groupby/group"
 	"github.com/sumac/sumac/internal/groupby/state"
@@ -31,6 +33,24 @@ func (c *codebook) encode(v *vec.Vector, out *vec.Buffer) {
 		block := v.Slice(lo, min(lo+state.BlockRows, v.Len))
 		c.grouper.Assign(codes[lo:lo+block.Len], []*vec.Vector{&block})
 	}
+}
+
+// noCode is what find gives for a value that has not been numbered.
+const noCode = -1
+
+// find returns the code of each row of v. Nothing may be encoded meanwhile.
+func (c *codebook) find(ctx context.Context, threads int, v *vec.Vector) ([]int32, error) {
+	const step = blocksPerTask * state.BlockRows
+	codes := make([]uint32, v.Len)
+	finders := make([]group.Finder, threads)
+	err := parallel.Each(ctx, threads, (v.Len+step-1)/step, func(worker, task int) error {
+		for lo := task * step; lo < min((task+1)*step, v.Len); lo += state.BlockRows {
+			block := v.Slice(lo, min(lo+state.BlockRows, v.Len))
+			finders[worker].Find(c.grouper, codes[lo:lo+block.Len], []*vec.Vector{&block})
+		}
+		return nil
+	})
+	return vec.Cast[int32](codes), err
 }
 
 // values returns the value of each code so far. The vector never changes.

@@ -9,7 +9,6 @@ import (
 	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/base/fault"
 	"github.com/sumac/sumac/internal/column/vec"
-	"github.com/sumac/sumac/internal/groupby/state"
 	"github.com/sumac/sumac/internal/query/expr"
 )
 
@@ -76,9 +75,7 @@ func (q *residentAggregate) test(e *expr.Call, wanted bool) reduce.Predicate {
 	case e.Name == expr.IsNull && bare:
 		return reduce.IsNull{Column: q.input(x, false), Null: wanted}
 	case column != nil && (vec.KindOf(column.Type()) == vec.Bytes || e.Name == expr.In && len(e.Args) > 1+maxListed):
-		among := &reduce.Among{Column: q.input(column, true)}
-		q.lookups = append(q.lookups, lookup{among, e, column.Index, wanted})
-		return among
+		return q.testOfCodes(e, column, wanted)
 	case !isOperand(x):
 		return nil
 	case e.Name == expr.IsNull:
@@ -164,34 +161,4 @@ func rankOf(v *vec.Vector) reduce.Int {
 	default:
 		return vec.Values[reduce.Int](v)[0]
 	}
-}
-
-// A lookup is a condition on one column that the host evaluates for each
-// distinct value, on every run, and the device looks up by code.
-type lookup struct {
-	among     *reduce.Among
-	condition expr.Expr
-	column    int // as the condition numbers it
-	wanted    bool
-}
-
-func (l lookup) fill(dictionary *vec.Vector) error {
-	evaluator := expr.NewEvaluator(l.condition)
-	columns := make([]*vec.Vector, l.column+1)
-	var flat vec.Buffer
-	l.among.Set = make([]uint32, (dictionary.Len+31)/32)
-	for lo := 0; lo < dictionary.Len; lo += state.BlockRows {
-		columns[l.column] = new(dictionary.Slice(lo, min(lo+state.BlockRows, dictionary.Len)))
-		results, err := evaluator.Eval(columns, columns[l.column].Len)
-		if err != nil {
-			return err
-		}
-		outcomes := flat.Flatten(results[0])
-		for i, outcome := range vec.Values[uint8](outcomes) {
-			if code := lo + i; !outcomes.IsNull(i) && (outcome != 0) == l.wanted {
-				l.among.Set[code/32] |= 1 << (code % 32)
-			}
-		}
-	}
-	return nil
 }

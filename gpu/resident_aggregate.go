@@ -25,6 +25,7 @@ type residentAggregate struct {
 	residentQuery
 	plan       *plan.Aggregation
 	job        reduce.Job // without its segments
+	equalities []equality
 	lookups    []lookup
 	dimensions []*dimension
 	derived    []derivedColumn // for each of the job's Derived
@@ -127,24 +128,16 @@ func (q *residentAggregate) Run(ctx context.Context, threads, groups int, dimens
 }
 
 func (q *residentAggregate) run(ctx context.Context, threads, groups int, dimensions []backend.Dimension) (*residentGroups, error) {
-	indexed := make([]*dimensionRows, len(dimensions))
-	defer func() {
-		for _, rows := range indexed {
-			rows.release()
-		}
-	}()
-	err := parallel.Each(ctx, threads, len(dimensions), func(_, i int) (err error) {
-		indexed[i], err = q.dimensions[i].index(dimensions[i])
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
 	job := q.job
 	var cellwiseStates []residentCellwise
+	var matches [][]int32
 	l, err := q.table.load(ctx, threads, q.inputs, func(l *loadedColumns) (err error) {
 		if rows := l.snapshot.Rows(); rows == 0 || rows > reduce.MaxRows {
 			return fault.Declined("a resident table has from 1 to %d rows", reduce.MaxRows)
+		}
+		matches, err = q.findCodes(ctx, l, dimensions)
+		if err != nil {
+			return err
 		}
 		job.Groups = groups
 		job.Threads = threads
@@ -166,14 +159,13 @@ func (q *residentAggregate) run(ctx context.Context, threads, groups int, dimens
 	}
 	defer l.close()
 	for _, lookup := range q.lookups {
-		if err := lookup.fill(l.dictionaries[lookup.among.Column]); err != nil {
+		if err := lookup.fill(ctx, threads, l.dictionaries[lookup.among.Column]); err != nil {
 			return nil, err
 		}
 	}
 	dictionaries := slices.Concat(l.dictionaries, make([]*vec.Vector, len(job.Derived)))
-	err = parallel.Each(ctx, threads, len(indexed), func(_, i int) error {
-		d := q.dimensions[i]
-		return d.fill(ctx, indexed[i], dictionaries)
+	err = parallel.Each(ctx, threads, len(dimensions), func(_, i int) error {
+		return q.dimensions[i].fill(ctx, dimensions[i], matches[i], dictionaries)
 	})
 	if err != nil {
 		return nil, err
@@ -199,6 +191,22 @@ func (q *residentAggregate) run(ctx context.Context, threads, groups int, dimens
 		g.warm = g.warm && l.dev.Compilations() == compiled
 	}
 	return g, nil
+}
+
+// findCodes does all of a run's work that reads the table's codebooks. It returns the
+// matches of each dimension.
+func (q *residentAggregate) findCodes(ctx context.Context, l *loadedColumns, dimensions []backend.Dimension) ([][]int32, error) {
+	for _, e := range q.equalities {
+		if err := e.fill(ctx, l.codebooks[e.within.Column]); err != nil {
+			return nil, err
+		}
+	}
+	matches := make([][]int32, len(dimensions))
+	return matches, parallel.Each(ctx, l.threads, len(dimensions), func(_, i int) (err error) {
+		d := q.dimensions[i]
+		matches[i], err = d.match(ctx, l.threads, dimensions[i], l.codebooks[d.codes])
+		return err
+	})
 }
 
 // residentGroups are what a residentAggregate returns. They implement backend.Groups.

@@ -97,65 +97,54 @@ func (d *dimension) addCondition(e expr.Expr, wanted bool) reduce.Predicate {
 	return among
 }
 
-// dimensionRows are a dimension's rows, indexed by their keys.
-type dimensionRows struct {
-	backend.Dimension
-	book *codebook
-	rows []int32 // by the book's code; -1 for a key that matches nothing
-}
-
-// release does nothing if r is nil.
-func (r *dimensionRows) release() {
-	if r != nil {
-		r.book.release()
-	}
-}
-
-// index fails if a key has several rows, and the join would give them all.
-func (d *dimension) index(table backend.Dimension) (*dimensionRows, error) {
+// match returns the row that each code of the table's key finds, or the number of rows for
+// none. It fails if a code finds several, and the join would give them all.
+func (d *dimension) match(ctx context.Context, threads int, rows backend.Dimension, book *codebook) ([]int32, error) {
 	key := d.join.Keys[0]
-	keys := vec.NewBuffer(key.Build.Type())
-	if err := table.Evaluate(key.Build, keys); err != nil {
+	keys, err := rows.Evaluate(key.Build)
+	if err != nil {
 		return nil, err
 	}
-	r := &dimensionRows{Dimension: table, book: newCodebook(key.Probe.Type())}
-	codes := vec.NewBuffer(codeType)
-	r.book.encode(&keys.Vector, codes)
-	r.rows = slices.Repeat([]int32{-1}, r.book.grouper.Len())
-	for row, code := range vec.Values[int32](&codes.Vector) {
+	codes, err := book.find(ctx, threads, keys)
+	if err != nil {
+		return nil, err
+	}
+	none := int32(rows.Len)
+	matches := slices.Repeat([]int32{none}, book.grouper.Len())
+	for row, code := range codes {
 		switch {
-		case keys.IsNull(row) && !key.NullsEqual:
-		case r.rows[code] < 0:
-			r.rows[code] = int32(row)
+		case code == noCode || !key.NullsEqual && keys.IsNull(row):
+		case matches[code] == none:
+			matches[code] = int32(row)
 		case d.join.Kind == plan.InnerJoin || d.join.Kind == plan.ProbeOuterJoin:
-			r.release()
 			return nil, fault.Declined("the device joins each row to one at most, but %.120s has repeated values", key.Build)
 		}
 	}
-	return r, nil
+	return matches, nil
 }
 
-// fill makes the arrays of a run. dictionaries has the values of each of the job's columns
-// that is numbered: it reads those of the join's key, and sets those of d.columns.
-func (d *dimension) fill(ctx context.Context, r *dimensionRows, dictionaries []*vec.Vector) error {
-	matches := r.match(dictionaries[d.codes])
+// fill makes the arrays of a run, and spoils matches. dictionaries has the values of each of
+// the job's columns that is numbered, and it sets those of d.columns.
+func (d *dimension) fill(ctx context.Context, rows backend.Dimension, matches []int32, dictionaries []*vec.Vector) error {
 	if d.kept != nil {
-		keepsMatches := d.join.Kind != plan.ProbeAntiJoin
-		d.kept.Set = bitsOf(len(matches), func(code int) bool { return (int(matches[code]) < r.Len) == keepsMatches })
+		isKept := slices.Repeat([]uint8{uint8(state.OneIf(d.join.Kind != plan.ProbeAntiJoin))}, rows.Len+1)
+		isKept[rows.Len] ^= 1
+		d.kept.Set = bitsAt(matches, isKept)
 	}
-	joined := r.Dimension
-	if d.join.Kind == plan.ProbeOuterJoin || r.Len == 0 {
+	joined := rows
+	if d.join.Kind == plan.ProbeOuterJoin || rows.Len == 0 {
 		joined = joined.WithNullRow()
 	}
 	for _, c := range d.conditions {
-		outcomes := vec.NewBuffer(c.expr.Type())
-		if err := joined.Evaluate(c.expr, outcomes); err != nil {
+		outcomes, err := joined.Evaluate(c.expr)
+		if err != nil {
 			return err
 		}
-		c.among.Set = bitsOf(len(matches), func(code int) bool {
-			row := int(matches[code])
-			return row < joined.Len && !outcomes.IsNull(row) && (outcomes.Data[row] != 0) == c.wanted
-		})
+		passes := make([]uint8, rows.Len+1)
+		for row, outcome := range vec.Values[uint8](outcomes) {
+			passes[row] = uint8(state.OneIf((outcome != 0) == c.wanted && !outcomes.IsNull(row)))
+		}
+		c.among.Set = bitsAt(matches, passes)
 	}
 	for code, row := range matches {
 		if int(row) == joined.Len { // the join drops this code's rows, so any value will do
@@ -178,19 +167,19 @@ func (d *dimension) fill(ctx context.Context, r *dimensionRows, dictionaries []*
 // evaluate returns what the device needs of the column in each of a dimension's rows. If
 // those are codes, it also returns the values that they stand for.
 func (c dimensionColumn) evaluate(ctx context.Context, rows backend.Dimension) (values, dictionary *vec.Vector, _ error) {
-	evaluated := vec.NewBuffer(c.expr.Type())
-	if err := rows.Evaluate(c.expr, evaluated); err != nil {
+	evaluated, err := rows.Evaluate(c.expr)
+	if err != nil {
 		return nil, nil, err
 	}
 	switch {
 	case c.form == plainValues && hasValues(c.expr.Type()):
-		return &evaluated.Vector, nil, nil
+		return evaluated, nil, nil
 	case c.form == plainValues:
-		return nullsOf(&evaluated.Vector), nil, nil
+		return nullsOf(evaluated), nil, nil
 	}
 	book, codes := newCodebook(c.expr.Type()), vec.NewBuffer(codeType)
 	defer book.release()
-	book.encode(&evaluated.Vector, codes)
+	book.encode(evaluated, codes)
 	if c.form == valueCodes {
 		return &codes.Vector, book.values(), nil
 	}
@@ -212,24 +201,15 @@ func nullsOf(v *vec.Vector) *vec.Vector {
 	return &zeros.Vector
 }
 
-// match returns the row that each of some keys finds, or the number of rows for none.
-func (r *dimensionRows) match(keys *vec.Vector) []int32 {
-	codes := vec.NewBuffer(codeType)
-	r.book.encode(keys, codes)
-	matches := vec.Values[int32](&codes.Vector)
-	for i, code := range matches {
-		matches[i] = int32(r.Len)
-		if int(code) < len(r.rows) && r.rows[code] >= 0 {
-			matches[i] = r.rows[code]
+// bitsAt returns the set whose bit i is flags[rows[i]], which is 0 or 1.
+func bitsAt(rows []int32, flags []uint8) []uint32 {
+	set := make([]uint32, (len(rows)+31)/32)
+	for w := range set {
+		var word uint32
+		for i, row := range rows[32*w : min(32*w+32, len(rows))] {
+			word |= uint32(flags[row]) << (i % 32)
 		}
-	}
-	return matches
-}
-
-func bitsOf(n int, isSet func(int) bool) []uint32 {
-	set := make([]uint32, (n+31)/32)
-	for i := range n {
-		set[i/32] |= uint32(state.OneIf(isSet(i))) << (i % 32)
+		set[w] = word
 	}
 	return set
 }

@@ -96,6 +96,8 @@ type loadedColumns struct {
 	inputs       []*input
 	columns      [][]*entry    // by segment, then by input
 	dictionaries []*vec.Vector // by input; nil unless it is coded
+	// codebooks are by input too. Other queries add to them, so only whileLocked may read them.
+	codebooks []*codebook
 }
 
 // load makes sure that inputs are on the device for all the table's rows, and
@@ -223,12 +225,14 @@ func (l *loadedColumns) add(ctx context.Context, in *input) (err error) {
 		l.pin(first)
 	}
 	var dictionary *vec.Vector
+	var numbering *codebook
 	if in.coded {
 		shared := book.resource.(*sharedCodebook)
-		dictionary = shared.values()
+		dictionary, numbering = shared.values(), shared.codebook
 		err = shared.account.Resize(shared.bytes())
 	}
 	l.dictionaries = append(l.dictionaries, dictionary)
+	l.codebooks = append(l.codebooks, numbering)
 	if err == nil && in.ranked {
 		err = l.rankLast(ctx, book)
 	}

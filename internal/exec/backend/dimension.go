@@ -6,7 +6,7 @@ import (
 	"github.com/sumac/sumac/internal/query/expr"
 )
 
-// MaxDimensionRows bounds a Dimension. The host indexes it for every run, on one thread.
+// MaxDimensionRows bounds a Dimension. The host reads and matches it for every run.
 const MaxDimensionRows = 1 << 20
 
 // A Dimension is all the rows of a join's build side.
@@ -17,8 +17,13 @@ type Dimension struct {
 	Columns []*vec.Vector
 }
 
-// Evaluate appends the value of an expression in each row to out.
-func (d Dimension) Evaluate(e expr.Expr, out *vec.Buffer) error {
+// Evaluate returns the value of an expression in each row. The vector is flat, and must not
+// be changed.
+func (d Dimension) Evaluate(e expr.Expr) (*vec.Vector, error) {
+	if c, ok := e.(*expr.Column); ok {
+		return d.Columns[c.Index], nil
+	}
+	out := vec.NewBuffer(e.Type())
 	evaluator := expr.NewEvaluator(e)
 	block := make([]*vec.Vector, len(d.Columns))
 	for lo := 0; lo < d.Len; lo += state.BlockRows {
@@ -26,11 +31,11 @@ func (d Dimension) Evaluate(e expr.Expr, out *vec.Buffer) error {
 		expr.Columns(e, func(c *expr.Column) { block[c.Index] = new(d.Columns[c.Index].Slice(lo, hi)) })
 		values, err := evaluator.Eval(block, hi-lo)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		out.Append(values[0])
 	}
-	return nil
+	return &out.Vector, nil
 }
 
 // WithNullRow returns a copy with one more row, of nulls: the one that an outer join gives
