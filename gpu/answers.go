@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/sumac/sumac/gpu/internal/reduce"
@@ -10,7 +11,8 @@ import (
 )
 
 // The states of a quantile and of a distinct count keep every value. The device sends back
-// only what the query's aggregates read of them, which then stands in for the accumulator.
+// only what the query's aggregates read of them, which then stands in for the accumulator. So do the
+// totals and means of many groups' sums.
 
 // answersOnly completes such a stand-in as a state.Accumulator. It can only be finished,
 // so lower accepts it only where groups are never merged.
@@ -25,6 +27,51 @@ func (answersOnly) Store([]uint32, *vec.Buffer) error                 { return e
 func (answersOnly) Load([]uint32, *vec.Vector) error                  { return errAnswersOnly }
 func (answersOnly) Reset()                                            {}
 func (answersOnly) Bytes() int64                                      { return 0 }
+
+// roundedSums are the results of sum and mean, as the device has rounded them. They are a
+// sums.Finished.
+type roundedSums struct {
+	answersOnly
+	groups  *reduce.State
+	measure int
+}
+
+func (s *roundedSums) AppendResults(r state.Reading, lo, hi int, out *vec.Buffer) {
+	s.groups.Slice(lo, hi).AppendRounded(reduce.Statistic{Measure: s.measure, Mean: r.Mean}, out)
+}
+
+func depositRounded(r *measureResult, to state.Accumulator) error {
+	s, reused := to.(*roundedSums)
+	if !reused {
+		s = &roundedSums{measure: r.measure}
+		r.set.Accumulators[r.measure] = s
+	}
+	s.groups = r.groups
+	return nil
+}
+
+// roundingOf returns what a query's aggregates read of a sum, or nil if they need it exact.
+func roundingOf(spec state.Spec) *reduce.Rounding {
+	t := spec.Args[0].Type
+	divisor := math.Pow10(vec.Scale(t))
+	if spec.Readings == nil || divisor < 1 || divisor > reduce.MaxDivisor {
+		return nil
+	}
+	r := &reduce.Rounding{Bits: totalBits(vec.KindOf(t)), Divisor: uint32(divisor)}
+	for _, reading := range spec.Readings {
+		r.Mean = r.Mean || reading.Mean
+		r.Total = r.Total || !reading.Mean
+	}
+	return r
+}
+
+// totalBits returns the bits, beside a sign, that a sum of some kind of integer can always have.
+func totalBits(kind vec.Kind) int {
+	if kind == vec.Int128 {
+		return 126 // 38 digits hold that many
+	}
+	return 63
+}
 
 // distinctCounts are the number of distinct values in each group. They are a state.Finisher.
 type distinctCounts struct {
@@ -84,9 +131,10 @@ func depositSelected(r *measureResult, to state.Accumulator) error {
 		r.set.Accumulators[r.measure] = s
 	}
 	s.sizes = r.groups.Ranked(r.measure, s.sizes)
+	counts := r.countValues()
 	for group, n := range s.sizes {
 		if n == 0 { // NaNs count in a group that has nothing else
-			s.sizes[group] = r.counts[group]
+			s.sizes[group] = counts[group]
 		}
 	}
 	r.readSelected(&s.values)

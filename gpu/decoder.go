@@ -58,7 +58,6 @@ func (d *decoder) deposit(groups *reduce.State, ids []uint32, set *state.Set) er
 	r.groups = groups
 	r.ids = ids
 	r.set = set
-	r.rows = groups.Counts(len(d.plan.States), r.rows)
 	for m, k := range d.kernels {
 		if k == nil {
 			continue
@@ -69,7 +68,6 @@ func (d *decoder) deposit(groups *reduce.State, ids []uint32, set *state.Set) er
 		if measure := groups.Measure(m); d.dictionaries != nil && measure.Column != reduce.AllRows {
 			r.text = [2]*vec.Vector{d.dictionaries[measure.Column], d.dictionaries[measure.Other]}
 		}
-		r.counts = groups.Counts(m, r.counts)
 		if err := k.deposit(r, set.Accumulators[m]); err != nil {
 			return err
 		}

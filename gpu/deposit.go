@@ -19,11 +19,17 @@ type measureResult struct {
 	// text has the values of each argument that the host numbered, and nil for the others.
 	text [2]*vec.Vector
 
-	rows    []int64 // in each group
-	counts  []int64 // of the values that the measure took in each group
+	nulls   []int64
+	counts  []int64
 	scratch vec.Buffer
 	codes   vec.Buffer
 	values  vec.Buffer
+}
+
+// countValues returns how many values the measure took in each group.
+func (r *measureResult) countValues() []int64 {
+	r.counts = r.groups.Counts(r.measure, r.counts)
+	return r.counts
 }
 
 // read appends to out what fill gives of argument i, as text if that was numbered.
@@ -55,18 +61,19 @@ func (r *measureResult) readSelected(out *vec.Buffer) {
 }
 
 func depositCounts(r *measureResult, to state.Accumulator) error {
-	counter := to.(sums.Counter)
-	for i, n := range r.counts {
-		counter.Add(r.ids[i], n)
-	}
+	to.(sums.Counter).AddEach(r.ids, r.countValues())
 	return nil
 }
 
 func depositNulls(r *measureResult, to state.Accumulator) error {
-	counter := to.(sums.Counter)
-	for i, n := range r.counts {
-		counter.Add(r.ids[i], r.rows[i]-n)
+	if r.groups.TakesAllRows(r.measure) {
+		return nil
 	}
+	r.nulls = r.groups.Rows(r.nulls)
+	for i, n := range r.countValues() {
+		r.nulls[i] -= n
+	}
+	to.(sums.Counter).AddEach(r.ids, r.nulls)
 	return nil
 }
 
@@ -108,6 +115,9 @@ func depositListed(r *measureResult, to state.Accumulator) error {
 }
 
 func depositSums(r *measureResult, to state.Accumulator) error {
+	if r.groups.IsRounded(r.measure) {
+		return depositRounded(r, to)
+	}
 	summer := to.(*sums.Summer)
 	r.addFiniteTerms(summer)
 	r.groups.Specials(r.measure, func(i int, value float64) {
@@ -129,9 +139,9 @@ func (r *measureResult) addFiniteTerms(to *sums.Summer) {
 	for _, terms := range r.groups.Terms(r.measure) {
 		to.AddWideTerms(r.ids, terms)
 	}
-	for i, id := range r.ids {
-		if r.counts[i] > 0 {
-			to.Mark(id)
+	for i, n := range r.countValues() {
+		if n > 0 {
+			to.Mark(r.ids[i])
 		}
 	}
 }

@@ -188,7 +188,7 @@ func (*accelerator) StateWeight(spec state.Spec) float64 {
 // A lowering is an aggregation's states as work for the two packages of kernels.
 type lowering struct {
 	// measures has one for each state, whose columns are indices into the
-	// aggregation's Args, and then one that counts the rows. A Position is not yet set.
+	// aggregation's Args. A Position is not yet set.
 	measures []reduce.Measure
 	// cellwise lists the states that package cellwise fills. Their measures only
 	// hold their places.
@@ -208,7 +208,7 @@ func lower(a *plan.Aggregation, resident bool) (lowering, error) {
 		return lowering{}, err
 	}
 	countRows := reduce.Measure{Op: reduce.Count, Column: reduce.AllRows}
-	measures := slices.Repeat([]reduce.Measure{countRows}, len(a.States)+1)
+	measures := slices.Repeat([]reduce.Measure{countRows}, len(a.States))
 	for i, spec := range a.States {
 		k, isCellwise := kernelOf(spec)
 		if isCellwise {
@@ -218,6 +218,9 @@ func lower(a *plan.Aggregation, resident bool) (lowering, error) {
 			return lowering{}, err
 		}
 		measures[i] = measureOf(spec, k.scalar.op)
+		if spec.Kind == state.KindSum && resident && a.Sets == nil { // the groups are final
+			measures[i].Rounding = roundingOf(spec)
+		}
 	}
 	return lowering{measures: measures, cellwise: cellwiseStates}, nil
 }

@@ -65,7 +65,6 @@ func (q *residentAggregate) keyOrderOf(a *plan.Aggregate, by plan.SortKey) *redu
 // one. An overflow fails a query even in a group that is not wanted. It reports false if
 // the call could fail in ways that are not known here.
 func noteFailures(a *plan.Aggregate, i int, sumBits map[int]int) bool {
-	const decimalBits = 126 // 38 digits hold that many
 	function, lastState := a.Call(i)
 	result := vec.KindOf(a.Calls[i].Type)
 	switch function {
@@ -75,10 +74,8 @@ func noteFailures(a *plan.Aggregate, i int, sumBits map[int]int) bool {
 	case "mean", "median", "quantile":
 		return result == vec.Float64
 	case "sum":
-		if result == vec.Int128 {
-			sumBits[lastState] = decimalBits
-		} else if result != vec.Float64 {
-			sumBits[lastState] = 63
+		if result != vec.Float64 {
+			sumBits[lastState] = totalBits(result)
 		}
 		return a.States[lastState].Kind == state.KindSum
 	}

@@ -30,14 +30,18 @@ fn top_bit(word: u32) -> u32 {
 	return at;
 }
 
-// The float nearest to n * 2^(exponent - 1075), or the even one of two, with the top
-// bit of sign.
-fn nearest_float(n: Wide, exponent: u32, sign: u32) -> Wide {
+fn top_bit_of_wide(n: Wide) -> u32 {
 	var highest = vec2(n.x, 0u); // a word, and its place
 	highest = select(highest, vec2(n.y, 32u), n.y != 0u);
 	highest = select(highest, vec2(n.z, 64u), n.z != 0u);
 	highest = select(highest, vec2(n.w, 96u), n.w != 0u);
-	let top = highest.y + top_bit(highest.x);
+	return highest.y + top_bit(highest.x);
+}
+
+// The float nearest to n * 2^(exponent - 1075), or the even one of two, with the top
+// bit of sign.
+fn nearest_float(n: Wide, exponent: u32, sign: u32) -> Wide {
+	let top = top_bit_of_wide(n);
 	// The mantissa is then bits 75 to 127.
 	let v = shift_left(n, 127u - top);
 	let truncated = funnel(v.w, v.z, 21u);
@@ -45,7 +49,7 @@ fn nearest_float(n: Wide, exponent: u32, sign: u32) -> Wide {
 	let low = truncated + select(0u, (v.z >> 10u) & 1u, breaks_tie);
 	// The hidden bit adds one to the exponent, and so may the rounding.
 	let high = ((exponent + top - 53u) << 20u) + (v.w >> 11u) + u32(low < truncated);
-	return widen2(vec2(low, select(high, 0u, highest.x == 0u) | (sign & SIGN)));
+	return widen2(vec2(low, select(high, 0u, v.w == 0u) | (sign & SIGN)));
 }
 
 fn mantissa_of(x: Float) -> Wide { return Wide(x.mantissa.x, x.mantissa.y, 0u, 0u); }

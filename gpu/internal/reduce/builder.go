@@ -63,7 +63,7 @@ type shape struct {
 	Ranges  []scoreShape
 	Ranking scoreShape
 	Ties    tiesShape
-	Pruned  bool // whether packing goes by scores
+	Pack    packShape
 }
 
 type columnShape struct {
@@ -99,7 +99,7 @@ const (
 	paramFirstQuad
 	paramEndQuad
 	paramDigits
-	paramWords
+	paramPackedWords
 	fixedParams
 )
 

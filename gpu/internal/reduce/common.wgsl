@@ -15,9 +15,9 @@ fn seed() -> u32 { return params[1].w; }
 // The dispatch's share of the rows, in fours.
 fn first_quad() -> u32 { return params[2].x; }
 fn end_quad() -> u32 { return params[2].y; }
-// The size of a group's key, and of its state.
+// The size of a group's key, and of all that is packed of it.
 fn key_digits() -> u32 { return params[2].z; }
-fn state_words() -> u32 { return params[2].w; }
+fn packed_words() -> u32 { return params[2].w; }
 
 const HEADER = 4u;
 

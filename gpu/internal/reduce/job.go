@@ -59,6 +59,7 @@ type Measure struct {
 	Other    int // a column
 	Position int // a column of integers, none of them repeated or null
 	Ranks    []RankFunc
+	Rounding *Rounding // of a Sum, or nil
 }
 
 // A Segment is a run of rows that one dispatch can take.
@@ -121,6 +122,8 @@ type Tuning struct {
 	HistogramWords int
 	// PrunedSlots is the smallest state whose groups are worth scoring.
 	PrunedSlots int
+	// RoundedSlots is the smallest state whose sums are worth rounding on the device.
+	RoundedSlots int
 	// TiedSlots is the smallest state that is worth scoring twice, in case many groups tie.
 	TiedSlots int
 	// SetSlots is the largest set in which distinct values are counted at once.
@@ -143,6 +146,7 @@ func DefaultTuning(a *device.Adapter) Tuning {
 		Replicas:       16,
 		HistogramWords: max(tuning.Size(1<<26), 1<<14),
 		PrunedSlots:    tuning.Size(1 << 15),
+		RoundedSlots:   tuning.Size(1 << 16),
 		TiedSlots:      tuning.Size(1 << 22),
 		SetSlots:       tuning.Size(1 << 25),
 	}

@@ -26,6 +26,7 @@ type piece struct {
 	shift         int // of a slice
 	digit         int
 	radix, stride uint64
+	isTop         bool // no other piece lies above it in its digit
 }
 
 type pieceForm uint8
@@ -59,6 +60,9 @@ func planKeys(j *Job, stats []Stats, rows, directSlots int) keyLayout {
 			k.pieces = append(k.pieces, p)
 			product *= p.radix
 		}
+	}
+	for i := range k.pieces {
+		k.pieces[i].isTop = i == len(k.pieces)-1 || k.pieces[i+1].digit != k.pieces[i].digit
 	}
 	k.hashed = k.digits > 1 || product > uint64(directSlots)
 	k.slots = int(product)

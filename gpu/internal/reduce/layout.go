@@ -34,6 +34,7 @@ type cell struct {
 	cellSpec
 	words   int
 	plane   int     // its first word's place in the state
+	packed  int     // its place among the words that come back for a group, if it does
 	steps   int     // the most whole words by which a float is shifted
 	leaders []*cell // the words of an extreme above this one
 }
@@ -45,6 +46,8 @@ type measureCells struct {
 	values   []*cell // the bands of a sum, or an extreme's words from the top
 	pick     pickCells
 	ranked   *cell // counts the values of a Select that are not NaN
+	// isRounded says that the device finishes a Sum.
+	isRounded bool
 }
 
 // A layout is the plan of a job's state.
@@ -57,6 +60,7 @@ type layout struct {
 	keys     keyLayout
 	cells    []*cell // by phase; the first counts the group's rows
 	measures []measureCells
+	packing  packing
 	words    int  // of one group's state
 	headroom int  // the bits that adding all the rows can add to a value
 	chunked  bool // it is an Accumulation's, and each segment goes through all the phases
@@ -85,7 +89,8 @@ func planLayout(j *Job, stats []Stats, maxRows, rows int) *layout {
 	}
 	// A range of keys is indexed directly if the rows could fill much of it.
 	direct := max(j.Tuning.DirectSlots, min(2*rows, maxDirectSlots))
-	l.keys = planKeys(j, l.stats, rows, max(min(direct, (j.Tuning.StateWords-headerWords)/(l.words+1)), minHashSlots))
+	l.keys = planKeys(j, l.stats, rows, max(min(direct, (j.Tuning.StateWords-headerWords)/(1+l.words+j.roundedWords())), minHashSlots))
+	l.packing = l.planPacking()
 	return l
 }
 
@@ -197,6 +202,26 @@ func (l *layout) sumCells(spec cellSpec, op Op) (cells []*cell) {
 		cells = append(cells, c)
 	}
 	return cells
+}
+
+// sumFits reports whether every total of a Sum of integers fits so many bits, and a sign.
+func (l *layout) sumFits(m, bits int) bool {
+	return l.stats[l.job.Measures[m].Column].precision()+l.headroom <= bits
+}
+
+// maxTameWords is the size of a tame sum's cell.
+const maxTameWords = 5
+
+// isTameSum reports whether a Sum is one short cell, whose totals and means are all zero or
+// normal as float64s.
+func (l *layout) isTameSum(m int) bool {
+	const leastExponent, mostExponent = 128, 2046 - 64 // biased, of a float64
+	stats, cells := &l.stats[l.job.Measures[m].Column], l.measures[m].values
+	if stats.special || len(cells) != 1 || cells[0].words > maxTameWords {
+		return false
+	}
+	b := cells[0].band
+	return stats.Float != 64 || b.base >= leastExponent && b.base+b.span <= mostExponent
 }
 
 // fitsWorkgroups reports whether a few passes can each keep their cells of

@@ -48,10 +48,9 @@ type Ranking struct {
 const (
 	// sumSlack is several times the error of a sum's or mean's score, in its last place.
 	sumSlack = 64
-	// A sum is scored in units of 2^scoreUnit of its lowest bit, so that one of maxScoredWords
+	// A sum is scored in units of 2^scoreUnit of its lowest bit, so that one of maxTameWords
 	// stays within the range of a float32, even when it is divided by a count.
-	scoreUnit      = 64
-	maxScoredWords = 5
+	scoreUnit = 64
 )
 
 // A scoreShape describes a statistic to score.wgsl. Its strings are parameters.
@@ -136,7 +135,7 @@ func (x *execution) findLeastScore(ctx context.Context, best int, slack int64) e
 
 func (l *layout) mayOverflow(sumBits map[int]int) bool {
 	for m, bits := range sumBits {
-		if l.stats[l.job.Measures[m].Column].precision()+l.headroom > bits {
+		if !l.sumFits(m, bits) {
 			return true
 		}
 	}
@@ -146,20 +145,11 @@ func (l *layout) mayOverflow(sumBits map[int]int) bool {
 // canScore reports whether a statistic's results rank as its scores do. Those of floats do
 // not if there are NaNs, or if rounding could make distant ones tie at zero or infinity.
 func (l *layout) canScore(s Statistic) bool {
-	const leastExponent, mostExponent = 128, 2046 - 64 // biased, of a float64
-	m, cells := &l.job.Measures[s.Measure], l.measures[s.Measure].values
-	switch {
-	case m.Op == Count:
-		return true
-	case l.stats[m.Column].special:
-		return false
-	case m.Op != Sum:
-		return true
-	case len(cells) != 1 || cells[0].words > maxScoredWords:
-		return false
+	m := &l.job.Measures[s.Measure]
+	if m.Op == Sum {
+		return l.isTameSum(s.Measure)
 	}
-	b := cells[0].band
-	return l.stats[m.Column].Float != 64 || b.base >= leastExponent && b.base+b.span <= mostExponent
+	return m.Op == Count || !l.stats[m.Column].special
 }
 
 func (b *builder) describeStatistic(s Statistic) scoreShape {

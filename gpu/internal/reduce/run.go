@@ -5,12 +5,7 @@ import (
 	"errors"
 
 	"github.com/sumac/sumac/gpu/internal/device"
-	"github.com/sumac/sumac/internal/base/inject"
 )
-
-// eagerWords is the size of a result that is cheaper to read whole than to ask
-// for its length first.
-const eagerWords = 128 << 10
 
 // An execution is one attempt at a job.
 type execution struct {
@@ -20,6 +15,7 @@ type execution struct {
 	state      *device.Buffer
 	packed     *device.Buffer
 	pack       *device.Pipeline
+	packParams []uint32
 	scores     *device.Buffer // nil unless groups are pruned
 	leastScore uint32
 	scratch    []*device.Buffer
@@ -79,11 +75,15 @@ func attempt(dev *device.Device, job *Job, try func(*execution) error) error {
 // largest which can be bound.
 func (l *layout) mostHashSlots() int {
 	slots := hashSlots(l.job.rows())
-	for slots > minHashSlots && headerWords+slots*(l.keys.digits+l.words) > l.job.Tuning.StateWords {
+	for slots > minHashSlots && headerWords+slots*l.slotWords() > l.job.Tuning.StateWords {
 		slots /= 2
 	}
 	return slots
 }
+
+// slotWords is what a slot of a hash table takes in the state, or in the packed result if
+// that is more.
+func (l *layout) slotWords() int { return max(l.keys.digits+l.words, l.packing.stride) }
 
 func (x *execution) alloc(words int) (*device.Buffer, error) { return x.allocBytes(4 * words) }
 
@@ -185,61 +185,4 @@ func (x *execution) awaitIfSlow(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return x.commands.Read(ctx, x.state, 1, func([]uint32) error { return nil })
-}
-
-// preparePacking acquires the kernel and the device memory that read needs.
-func (x *execution) preparePacking() (err error) {
-	x.packed, err = x.alloc(headerWords + x.keys.slots*(x.keys.digits+x.words))
-	if err != nil {
-		return err
-	}
-	x.pack, err = x.dev.Pipeline(kernels, "pack.wgsl", shape{Hashed: x.keys.hashed, Pruned: x.scores != nil})
-	return err
-}
-
-// read packs the groups that have rows and brings them to the host.
-func (x *execution) read(ctx context.Context) (*State, error) {
-	s := &State{layout: x.layout, stride: x.keys.digits + x.words}
-	words := headerWords + x.keys.slots*s.stride
-	packed := x.packed
-	b := x.newBuilder()
-	b.params[paramStart] = uint32(x.planeStart(0))
-	b.params[paramDigits] = uint32(x.keys.digits)
-	b.params[paramWords] = uint32(x.words)
-	buffers := []*device.Buffer{x.state, packed}
-	if x.scores != nil {
-		b.param(x.leastScore)
-		buffers = append(buffers, x.scores)
-	}
-	x.commands.Dispatch(x.pack, ceilDiv(x.keys.slots, runThreads), b.params, buffers...)
-	x.commands.Copy(packed, 0, x.state, 0, 4*headerWords)
-	if words > eagerWords {
-		err := x.commands.Read(ctx, packed, headerWords, func(header []uint32) error {
-			words = headerWords + int(header[1])*s.stride
-			return x.checkRoom(header)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	result, err := s.fetch(ctx, x.commands, packed, words)
-	if err == nil {
-		err = x.checkRoom(result)
-	}
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
-	s.Len, s.Pruned = int(result[1]), int(result[2])
-	s.rows = result[headerWords:]
-	return s, nil
-}
-
-// checkRoom fails if a full hash table has spoiled the state. That cannot happen to an
-// Accumulation's.
-func (x *execution) checkRoom(header []uint32) error {
-	if x.keys.hashed && !x.chunked && (header[0] != 0 || inject.FullHashTable.Occurs()) {
-		return ErrFullTable
-	}
-	return nil
 }

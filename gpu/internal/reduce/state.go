@@ -19,7 +19,7 @@ type State struct {
 	Pruned int
 
 	*layout
-	rows    []uint32 // for each group, its key's digits and then its cells
+	rows    []uint32 // for each group, the words of the layout's packing
 	stride  int
 	answers [][]answer // by measure: one for a Distinct, and one for each rank of a Select
 	first   int        // the place of a slice's first group in the answers
@@ -67,53 +67,7 @@ func (s *State) Slice(lo, hi int) *State {
 func (s *State) Measure(m int) *Measure { return &s.job.Measures[m] }
 
 func (s *State) word(group int, c *cell) uint32 {
-	return s.rows[group*s.stride+s.keys.digits+c.plane]
-}
-
-// AppendKeys appends key k of each group to a buffer of an integer kind.
-func (s *State) AppendKeys(k int, out *vec.Buffer) {
-	stats := &s.stats[s.job.Keys[k]]
-	start := out.Len
-	var pieces []piece
-	for _, p := range s.keys.pieces {
-		if p.key == k {
-			pieces = append(pieces, p)
-		}
-	}
-	var nulls []int
-	appendInts(out, s.Len, func(group int) Int {
-		key := stats.Min
-		null := false
-		for i := range pieces {
-			p := &pieces[i]
-			n := uint64(s.rows[group*s.stride+p.digit] / uint32(p.stride) % uint32(p.radix))
-			switch {
-			case p.form == presence:
-				null = n == 0
-			case p.form == slice:
-				key = key.Add(shifted(n, p.shift))
-			case stats.Nulls:
-				key = key.Add(decimal128.FromI64(int64(n) - 1))
-				null = n == 0
-			default:
-				key = key.Add(decimal128.FromU64(n))
-			}
-		}
-		if null {
-			nulls = append(nulls, start+group)
-		}
-		return key
-	})
-	for _, row := range nulls {
-		out.SetNull(row)
-	}
-}
-
-func shifted(n uint64, by int) Int {
-	if by >= 64 {
-		return decimal128.New(int64(n<<(by-64)), 0)
-	}
-	return decimal128.New(int64(n>>(64-by)), n<<by)
+	return s.rows[group*s.stride+c.packed]
 }
 
 // appendInts appends n values, keeping the low bits of each.
@@ -144,13 +98,17 @@ func fillLow[T uint8 | uint32 | uint64](values []T, value func(int) Int) {
 // Counts returns how many values measure m took in each group, reusing counts.
 func (s *State) Counts(m int, counts []int64) []int64 { return s.countsOf(s.measures[m].count, counts) }
 
+// Rows returns how many rows each group has, reusing counts.
+func (s *State) Rows(counts []int64) []int64 { return s.countsOf(s.cells[0], counts) }
+
 func (s *State) countsOf(c *cell, counts []int64) []int64 {
 	counts = vec.Resize(counts, s.Len)
-	for group := range counts {
-		counts[group] = int64(s.word(group, c))
-	}
+	s.readIntegers(c.packed, 1, counts)
 	return counts
 }
+
+// TakesAllRows reports whether it is known that measure m left no row of any group out.
+func (s *State) TakesAllRows(m int) bool { return s.measures[m].count == s.cells[0] }
 
 // Terms returns the parts that add up to the finite values of a Sum, Squares or Products.
 func (s *State) Terms(m int) (terms []sums.WideTerms) {
@@ -158,7 +116,7 @@ func (s *State) Terms(m int) (terms []sums.WideTerms) {
 		return nil
 	}
 	for _, c := range s.measures[m].values {
-		t := sums.WideTerms{Data: s.rows[s.keys.digits+c.plane:], Stride: s.stride, Words: c.words}
+		t := sums.WideTerms{Data: s.rows[c.packed:], Stride: s.stride, Words: c.words}
 		t.Exponent = c.band.base - s.stats[c.column].bias()
 		switch c.role {
 		case roleSquares:
@@ -197,6 +155,9 @@ func (s *State) AppendExtremes(m int, out *vec.Buffer) {
 
 // nullWhereZero makes null the rows, from start on, of the groups in which a cell is zero.
 func (s *State) nullWhereZero(c *cell, out *vec.Buffer, start int) {
+	if c == s.cells[0] { // every group has rows
+		return
+	}
 	for group := range s.Len {
 		if s.word(group, c) == 0 {
 			out.SetNull(start + group)

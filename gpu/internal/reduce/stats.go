@@ -117,12 +117,14 @@ func (s *Stats) precision() int {
 	return s.bits() - 1
 }
 
+const float64Bias = 1023 + 52
+
 func (s *Stats) bias() int {
 	switch s.Float {
 	case 32:
 		return 127 + 23
 	case 64:
-		return 1023 + 52
+		return float64Bias
 	}
 	return 0
 }

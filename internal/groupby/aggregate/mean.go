@@ -40,9 +40,14 @@ func meanOfDurations(b Binder, t arrow.DataType) Call {
 
 func meanOfNumbers(b Binder, x state.Arg) Call {
 	n := countOf(b, x)
-	total := b.State(sums.Sum(x))
+	total := b.State(sums.Mean(x))
 	scale := newScale(vec.Scale(x.Type))
 	return Call{arrow.PrimitiveTypes.Float64, func(set *state.Set, lo, hi int, out *vec.Buffer) error {
+		if finished, ok := set.Accumulators[total].(sums.Finished); ok {
+			out.Reset(arrow.PrimitiveTypes.Float64)
+			finished.AppendResults(state.Reading{Mean: true}, lo, hi, out)
+			return nil
+		}
 		means, counts := n.readIntoResult(set, lo, hi, out)
 		s := set.Accumulators[total].(*sums.Summer)
 		var slow *wideSum

@@ -21,11 +21,15 @@ var sum = &Function{Name: "sum", Aliases: []string{"fsum", "kahan_sum", "sumkaha
 	if t == nil {
 		return Call{}, errType(b, "sum", 0, "numbers, booleans or durations")
 	}
-	total := b.State(sums.Sum(b.Arg(0)))
+	total := b.State(sums.Total(b.Arg(0)))
 	column := b.Text(0)
 	return Call{t, func(set *state.Set, lo, hi int, out *vec.Buffer) error {
-		s := set.Accumulators[total].(*sums.Summer)
 		out.Reset(t)
+		if finished, ok := set.Accumulators[total].(sums.Finished); ok {
+			finished.AppendResults(state.Reading{}, lo, hi, out)
+			return nil
+		}
+		s := set.Accumulators[total].(*sums.Summer)
 		if out.Kind == vec.Float64 {
 			roundSums(s, lo, vec.Extend[float64](out, hi-lo))
 		} else if !integerSums(s, lo, hi, out) {

@@ -62,13 +62,15 @@ type Spec struct {
 	GroupBytes int
 	// New makes an empty accumulator that will belong to set.
 	New func(set *Set) Accumulator
-	// Readings, if not nil, are all that finishing reads of a state that keeps every
-	// value. A backend that is sure to finish the state may then find only those.
+	// Readings, if not nil, are all that finishing reads of a sum, or of a state that keeps
+	// every value. A backend that is sure to finish the state may then find only those.
 	Readings []Reading
 }
 
-// A Reading is a value of one rank among a group's values, or else how many those are.
+// A Reading of a sum is its total or its mean. Any other is the value of one rank among a
+// group's values, or else how many those are.
 type Reading struct {
+	Mean bool
 	// Rank, if not nil, returns the place from 0 among n values in ascending order. n is
 	// at least 1. Several goroutines may call it at once.
 	Rank func(n int64) int64

@@ -17,6 +17,8 @@ type Counter interface {
 	Count(group uint32) int64
 	// Add adds to a group's count.
 	Add(group uint32, n int64)
+	// AddEach adds counts[i] to the count of group ids[i].
+	AddEach(ids []uint32, counts []int64)
 }
 
 // Rows counts each group's rows.
@@ -36,6 +38,13 @@ func (c *rowCounter) Add(group uint32, n int64) { c.limbs(group)[0] += n }
 func (c *rowCounter) Grow(int)                  {}
 func (c *rowCounter) Reset()                    {}
 func (c *rowCounter) Bytes() int64              { return 0 }
+
+func (c *rowCounter) AddEach(ids []uint32, counts []int64) {
+	cells, stride := c.table.cells[c.first:], c.table.stride
+	for i, n := range counts {
+		cells[int(ids[i])*stride] += n
+	}
+}
 
 func (c *rowCounter) Update(ids []uint32, b *state.Block) error {
 	if ids == nil {
@@ -98,6 +107,12 @@ func (c *NullCounter) Add(group uint32, n int64) {
 	if n != 0 {
 		c.counts = vec.Reach(c.counts, c.groups)
 		c.counts[group] += n
+	}
+}
+
+func (c *NullCounter) AddEach(ids []uint32, counts []int64) {
+	for i, n := range counts {
+		c.Add(ids[i], n)
 	}
 }
 

@@ -33,6 +33,26 @@ func Sum(x state.Arg) state.Spec {
 	return summerSpec(state.KindSum, exact.IntegerGrid, 3, (*Summer).addIntegers, x)
 }
 
+// Total is Sum for an aggregate that reads only the result of sum. It must allow for a Finished.
+func Total(x state.Arg) state.Spec { return readAs(Sum(x), totalOnly) }
+
+// Mean is Sum for an aggregate that reads only the result of mean, as a float64. It must allow
+// for a Finished.
+func Mean(x state.Arg) state.Spec { return readAs(Sum(x), meanOnly) }
+
+var totalOnly, meanOnly = []state.Reading{{}}, []state.Reading{{Mean: true}}
+
+func readAs(spec state.Spec, readings []state.Reading) state.Spec {
+	spec.Readings = readings
+	return spec
+}
+
+// A Finished stands in for a Summer, if a backend has worked out all its Readings.
+type Finished interface {
+	// AppendResults appends a reading of groups [lo, hi) to a buffer of the aggregate's type.
+	AppendResults(r state.Reading, lo, hi int, out *vec.Buffer)
+}
+
 // Products is the exact sum of x*y, for columns that are null in the same rows.
 // Any product with a factor that is not finite counts as NaN.
 func Products(x, y state.Arg) state.Spec {
