@@ -124,10 +124,27 @@ func TestAutoSwitchesInMidStream(t *testing.T) {
 	gputest.Require(t)
 	f := newFixture(t)
 	dispatch.Pretend(f.policy, 1e-9, 0.04)
-	x := f.oneShot()
-	var rows int
-	if _, err := fmt.Sscanf(strings.Join(x.Notes, ""), "the GPU aggregated %d rows", &rows); err != nil || rows < batchRows || rows > (batches-2)*batchRows {
-		t.Errorf("the explanation is:\n%s", x)
+	if rows := f.uploadedRows(f.oneShot()); rows < batchRows || rows > (batches-2)*batchRows {
+		t.Errorf("the GPU took %d rows", rows)
+	}
+}
+
+// uploadedRows returns the GPU's share of a query in which both sides had one.
+func (f *fixture) uploadedRows(x agg.Explanation) (rows int) {
+	f.Helper()
+	if _, err := fmt.Sscanf(strings.Join(x.Notes, ""), "the GPU aggregated %d rows", &rows); err != nil {
+		f.Fatalf("the explanation is:\n%s", x)
+	}
+	return rows
+}
+
+func TestARepeatedQueryStartsUploadingSooner(t *testing.T) {
+	gputest.Require(t)
+	f := newFixture(t)
+	dispatch.Pretend(f.policy, 1e-9, 1e-9)
+	dispatch.PretendUploadsTake(f.policy, 0.005)
+	if first, second := f.uploadedRows(f.oneShot()), f.uploadedRows(f.oneShot()); first > (batches-2)*batchRows || second != (batches-1)*batchRows {
+		t.Errorf("the GPU took %d rows, and then %d", first, second)
 	}
 }
 

@@ -11,6 +11,13 @@ func Pretend(p *Policy, gpuRow, setup float64) {
 	p.hardware().current.Store(&machine{rates: r, measured: true, open: true})
 }
 
+// PretendUploadsTake makes every query that uploads rows seem to take so many seconds more.
+func PretendUploadsTake(p *Policy, seconds float64) {
+	m := *p.hardware().known()
+	m.rates.Streamed.Fixed += seconds
+	p.hardware().current.Store(&m)
+}
+
 // AssumeSlowCPU makes a policy know nothing of its hardware, but think that a GPU
 // would pay at once.
 func AssumeSlowCPU(p *Policy) {

@@ -26,7 +26,8 @@ type hardware struct {
 	opening       sync.Mutex // held to open and measure the device
 
 	shapesLock sync.Mutex
-	uploaded   map[string]bool // the shapes of query whose rows the GPU has taken
+	// uploaded has the shapes of query whose rows the GPU has taken, and the size of the last input.
+	uploaded map[string]int64
 }
 
 var _ backend.Policy = (*hardware)(nil)
@@ -64,20 +65,22 @@ func (h *hardware) knownFor(w work) *machine {
 	return h.known()
 }
 
-// hasUploaded reports whether the kernels for a shape of query are probably compiled.
-func (h *hardware) hasUploaded(shape string) bool {
+// lastUpload returns the rows of the last query of a shape that the GPU had a share in, or
+// 0. If there was one, the kernels are probably compiled.
+func (h *hardware) lastUpload(shape string) int64 {
 	h.shapesLock.Lock()
 	defer h.shapesLock.Unlock()
 	return h.uploaded[shape]
 }
 
-func (h *hardware) noteUploaded(shape string) {
+// noteUpload is told how many rows a query has had so far, for as long as it uploads.
+func (h *hardware) noteUpload(shape string, rows int64) {
 	h.shapesLock.Lock()
 	defer h.shapesLock.Unlock()
-	if h.uploaded == nil || len(h.uploaded) == maxHistories {
-		h.uploaded = map[string]bool{}
+	if _, known := h.uploaded[shape]; h.uploaded == nil || !known && len(h.uploaded) == maxHistories {
+		h.uploaded = map[string]int64{}
 	}
-	h.uploaded[shape] = true
+	h.uploaded[shape] = rows
 }
 
 // readCache runs once, and before the device is looked at.

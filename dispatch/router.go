@@ -46,6 +46,7 @@ type router struct {
 	work     work             // as far as it has been seen
 	routed   [routes]int64    // the rows of the input that took each route
 	shape    string           // of the aggregation, once it has been needed
+	lastRows int64            // see uploadState
 	notes    []string
 }
 
@@ -110,6 +111,9 @@ func (r *router) Route(job *backend.Job, p backend.Progress) (backend.Backend, e
 	if d.route == streamed && r.uploader == nil {
 		r.startUploading()
 	}
+	if r.uploader != nil && r.mode == backend.Auto {
+		r.hardware.noteUpload(r.shapeLocked(), r.work.rows+int64(p.Next))
+	}
 	if d.route == onCPU || r.mode == backend.Auto && r.uploader.Backlogged(job.Threads) {
 		r.routed[onCPU] += int64(p.Next)
 		return processor, nil
@@ -125,7 +129,6 @@ func (r *router) startUploading() {
 		return
 	}
 	r.uploader = r.accelerator.NewUploader(r.fallBack)
-	r.hardware.noteUploaded(r.shapeLocked())
 }
 
 // uploaded returns the number of rows that the GPU has reduced from chunks.
@@ -153,16 +156,16 @@ func (r *router) choose(whole work, seen, memoryLimit int64) decision {
 		return decision{reason: "the GPU failed"}
 	}
 	m := r.hardware.knownFor(whole)
-	state := r.uploadState(m)
-	// The GPU's groups must be paid for by the rows that are left when it starts. If the
-	// size is not known, as many rows again are expected as have been seen.
+	state, lastRows := r.uploadState(m)
 	w := whole
-	switch {
-	case state == started: // it goes on while that would be right from the start
-		seen = 0
-	case whole.rows > seen:
-		w.rows -= seen
+	if whole.rows == seen { // the input's size is not known
+		w.rows = expectedRows(seen, lastRows)
 	}
+	if state == started { // it goes on while that would be right from the start
+		seen = 0
+	}
+	// The GPU's groups must be paid for by the rows that are left when it starts.
+	w.rows -= seen
 	d := decideChunk(m, w, seen, state)
 	switch {
 	case d.route == onCPU:
@@ -179,16 +182,29 @@ func (r *router) choose(whole work, seen, memoryLimit int64) decision {
 	return decideChunk(r.hardware.tryOpen(context.Background()), w, seen, state)
 }
 
-func (r *router) uploadState(m *machine) uploadState {
+// expectedRows guesses the size of an input from the rows seen, and from the size of the last
+// input that a query of the same shape uploaded. A job that is repeated can so start uploading
+// early, and a far smaller input is still over before that.
+func expectedRows(seen, last int64) int64 {
+	const mostGrowth = 32
+	return max(2*seen, min(last, mostGrowth*seen))
+}
+
+// uploadState also returns the rows of the last earlier query of the same shape that uploaded.
+func (r *router) uploadState(m *machine) (_ uploadState, lastRows int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch {
-	case r.decision.route == streamed:
-		return started
-	case m.open && r.hardware.hasUploaded(r.shapeLocked()):
-		return compiled
+	if r.decision.route == streamed {
+		return started, r.lastRows
 	}
-	return uncompiled
+	if !m.open {
+		return uncompiled, 0
+	}
+	r.lastRows = r.hardware.lastUpload(r.shapeLocked())
+	if r.lastRows == 0 {
+		return uncompiled, 0
+	}
+	return compiled, r.lastRows
 }
 
 func (r *router) shapeLocked() string {
