@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
+	"github.com/sumac/sumac/internal/column/vec"
 	"github.com/sumac/sumac/internal/exec/backend"
 	"github.com/sumac/sumac/internal/groupby/store"
 	"github.com/sumac/sumac/internal/query/expr"
@@ -49,7 +50,9 @@ func (q *query) openResidentGroups(n *backend.TableAggregate) (*pipeline, error)
 	defer account.Close()
 	var dimensions []backend.Dimension
 	for _, join := range n.Joins {
-		d, err := q.readDimension(join.Build(), &account)
+		rows := vec.NewColumns(typesOf(join.Build().Columns()))
+		defer rows.Release()
+		d, err := q.readDimension(join.Build(), rows, &account)
 		if err != nil {
 			return nil, err
 		}

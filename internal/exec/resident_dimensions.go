@@ -11,16 +11,15 @@ import (
 	"github.com/sumac/sumac/internal/query/plan"
 )
 
-// readDimension runs the build side of a join that a device will do, and charges its rows
-// to an account.
-func (q *query) readDimension(build plan.Node, account *budget.Account) (d backend.Dimension, _ error) {
+// readDimension runs the build side of a join that a device will do. It gathers the rows in
+// some empty columns, and charges them to an account.
+func (q *query) readDimension(build plan.Node, rows *vec.Columns, account *budget.Account) (d backend.Dimension, _ error) {
 	columns := build.Columns()
 	reader, err := q.read(build, &batchFormat{columns: columns}, false)
 	if err != nil {
 		return d, err
 	}
 	defer reader.close()
-	rows := vec.NewColumns(typesOf(columns))
 	others := account.Held()
 	for {
 		b, err := reader.next()

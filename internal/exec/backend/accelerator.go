@@ -134,7 +134,7 @@ type ResidentAggregate interface {
 	// Run reduces all the rows that the table has; groups is a guess at their
 	// number. After an error other than the context's, another route may well
 	// succeed: expressions are computed here even for rows that the filter drops.
-	// There is a dimension for each of the request's Joins.
+	// There is a dimension for each of the request's Joins, which is not used afterwards.
 	Run(ctx context.Context, threads, groups int, dimensions []Dimension) (Groups, error)
 }
 
