@@ -4,23 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/base/inject"
 )
 
-const (
-	// bufferAlign lets any buffer be bound as an array of vec4<u32>, and keeps
-	// empty ones away from the binding, which aborts on them.
-	bufferAlign = 16
-	// maxIdleScratch bounds the released scratch buffers kept for reuse, and
-	// maxIdleOwnScratch does on an adapter with memory of its own.
-	maxIdleScratch    = 256 << 20
-	maxIdleOwnScratch = 1 << 30
-)
+// bufferAlign lets any buffer be bound as an array of vec4<u32>, and keeps
+// empty ones away from the binding, which aborts on them.
+const bufferAlign = 16
 
 type usage uint8
 
@@ -65,7 +57,9 @@ func (d *Device) newBuffer(size int, pooled bool) (*Buffer, error) {
 	recycled := false
 	if pooled {
 		b.block.capacity = min(sizeClass(size), d.Limits.BindingBytes)
-		recycled = d.scratch.take(&b.block)
+		var idle block
+		idle, recycled = d.scratch.take(b.block.capacity)
+		b.block.native = idle.native
 	}
 	if !recycled {
 		var err error
@@ -78,7 +72,7 @@ func (d *Device) newBuffer(size int, pooled bool) (*Buffer, error) {
 	return b, nil
 }
 
-// create makes a native buffer, giving up idle scratch if memory is short.
+// create makes a native buffer, giving up idle ones if memory is short.
 func (d *Device) create(size int, u usage) (native nativeBuffer, err error) {
 	attempt := func() error {
 		if inject.DeviceLoss.Occurs() {
@@ -92,7 +86,8 @@ func (d *Device) create(size int, u usage) (native nativeBuffer, err error) {
 	}
 	err = d.locked(attempt)
 	if errors.Is(err, ErrOutOfMemory) {
-		d.free(d.scratch.trim(0)...)
+		d.scratch.empty()
+		d.readbacks.empty()
 		err = d.locked(attempt)
 	}
 	return native, err
@@ -113,15 +108,10 @@ func (d *Device) classify(err error) error {
 	return err
 }
 
-func (d *Device) free(blocks ...block) {
-	if len(blocks) == 0 {
-		return
-	}
+func (d *Device) free(b block) {
 	d.lockedUnlessLost(func() {
-		for _, b := range blocks {
-			b.native.release()
-		}
-		d.buffers -= len(blocks)
+		b.native.release()
+		d.buffers--
 		d.reclaim()
 	})
 }
@@ -141,57 +131,6 @@ func (b *Buffer) Release() {
 		return
 	}
 	b.dev.scratch.put(b.block)
-	b.dev.trimScratch()
-}
-
-func (d *Device) trimScratch() {
-	limit := maxIdleScratch
-	if d.Class == Discrete {
-		limit = maxIdleOwnScratch
-	}
-	d.free(d.scratch.trim(d.idleLimit(limit))...)
-}
-
-// A scratchPool holds idle buffers, oldest first. The queue runs in order, so
-// one can be reused while earlier work on it is still in flight.
-type scratchPool struct {
-	mu    sync.Mutex
-	idle  []block
-	bytes int
-}
-
-// take fills in a block of b's capacity, if there is one.
-func (p *scratchPool) take(b *block) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i, idle := range slices.Backward(p.idle) {
-		if idle.capacity == b.capacity {
-			*b = idle
-			p.idle = slices.Delete(p.idle, i, i+1)
-			p.bytes -= b.capacity
-			return true
-		}
-	}
-	return false
-}
-
-func (p *scratchPool) put(b block) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.idle = append(p.idle, b)
-	p.bytes += b.capacity
-}
-
-// trim removes and returns the oldest blocks, until at most limit bytes idle.
-func (p *scratchPool) trim(limit int) (removed []block) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for p.bytes > limit {
-		removed = append(removed, p.idle[0])
-		p.bytes -= p.idle[0].capacity
-		p.idle = slices.Delete(p.idle, 0, 1)
-	}
-	return removed
 }
 
 // sizeClass rounds up to a power of two, of at least 64 KiB. A large size is rounded to an

@@ -11,12 +11,11 @@ func (d *Device) Close() {
 		return
 	}
 	d.drain()
-	d.drained.Store(true)
 	for _, h := range d.staging.takeAll() {
 		d.discard(h)
 	}
-	d.trimScratch()
-	d.trimReadbacks()
+	d.scratch.close()
+	d.readbacks.close()
 	d.lockedUnlessLost(func() {
 		d.pipelines.trim(0)
 		d.uniforms.release()
@@ -49,12 +48,4 @@ func (d *Device) reclaim() {
 		d.native.release()
 		d.native = nil
 	}
-}
-
-// idleLimit returns how many bytes a pool may keep: none, once the device is closed.
-func (d *Device) idleLimit(whileOpen int) int {
-	if d.drained.Load() {
-		return 0
-	}
-	return whileOpen
 }

@@ -80,16 +80,15 @@ type Device struct {
 	uniforms nativeBuffer
 	buffers  int // the native buffers that exist, uniforms included
 
-	lost    atomic.Bool
-	closed  atomic.Bool // no more work is accepted
-	drained atomic.Bool // it is closed, and all submitted work has ended
+	lost   atomic.Bool
+	closed atomic.Bool // no more work is accepted
 
 	callers      atomic.Int32 // goroutines that hold the mutex or wait for it
 	compilations atomic.Int64
 	pipelines    pipelineCache
-	scratch      scratchPool
+	scratch      pool[block]
 	staging      stagingRing
-	readbacks    readbackPool
+	readbacks    pool[*hostBuffer]
 }
 
 // library guards every native call. Devices share it, because they share the
@@ -139,6 +138,7 @@ func Open(index int) (*Device, error) {
 	}
 	d := &Device{Adapter: adapter.Adapter, OpenTime: loadTime + time.Since(start), native: native, uniforms: uniforms, buffers: 1}
 	d.staging.init()
+	d.initPools()
 	return d, nil
 }
 

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -15,8 +13,6 @@ const (
 	// StagingBytes is the size of one staging buffer. Upload calls its fill
 	// function on pieces of this size.
 	StagingBytes = 8 << 20
-	// maxIdleReadback bounds the readback buffers kept for reuse.
-	maxIdleReadback = 256 << 20
 	// A sleep lasts a millisecond however short it is asked to be, so waits
 	// spin first. Spinning would only starve a software adapter.
 	hardwareSpin = 4 * time.Millisecond
@@ -265,13 +261,6 @@ func (r *Readback) Close() {
 	}
 	r.dev.readbacks.put(r.host)
 	r.host = nil
-	r.dev.trimReadbacks()
-}
-
-func (d *Device) trimReadbacks() {
-	for _, h := range d.readbacks.trim(d.idleLimit(maxIdleReadback)) {
-		d.discard(h)
-	}
 }
 
 // Read submits the recorded work and passes the first words of src to use,
@@ -291,7 +280,7 @@ func (c *Commands) Read(ctx context.Context, src *Buffer, words int, use func([]
 
 // takeReadback returns an unmapped buffer of the given capacity.
 func (d *Device) takeReadback(capacity int) (*hostBuffer, error) {
-	if h := d.readbacks.take(capacity); h != nil {
+	if h, found := d.readbacks.take(capacity); found {
 		if d.locked(h.native.unmap) == nil {
 			return h, nil
 		}
@@ -307,47 +296,4 @@ func (d *Device) discard(h *hostBuffer) {
 	if !d.lost.Load() {
 		h.status.free()
 	}
-}
-
-// A readbackPool holds closed readbacks, oldest first. One that was abandoned
-// stays untouched until the driver has written its status.
-type readbackPool struct {
-	mu    sync.Mutex
-	idle  []*hostBuffer
-	bytes int
-}
-
-func (p *readbackPool) take(capacity int) *hostBuffer {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i, h := range slices.Backward(p.idle) {
-		if done, _ := h.status.load(); done && h.capacity == capacity {
-			p.idle = slices.Delete(p.idle, i, i+1)
-			p.bytes -= capacity
-			return h
-		}
-	}
-	return nil
-}
-
-func (p *readbackPool) put(h *hostBuffer) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.idle = append(p.idle, h)
-	p.bytes += h.capacity
-}
-
-// trim removes and returns the oldest buffers, until at most limit bytes idle.
-func (p *readbackPool) trim(limit int) (surplus []*hostBuffer) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.idle = slices.DeleteFunc(p.idle, func(h *hostBuffer) bool {
-		if done, _ := h.status.load(); !done || p.bytes <= limit {
-			return false
-		}
-		p.bytes -= h.capacity
-		surplus = append(surplus, h)
-		return true
-	})
-	return surplus
 }
