@@ -70,7 +70,7 @@ var assumedRates = Rates{
 const (
 	// measuringTime is about how long measuring the rates takes.
 	measuringTime = 1.0
-	// computeTime is the core-seconds to compute or number one value on the host.
+	// computeTime is the core-seconds to compute one value on the host.
 	computeTime = 10e-9
 	// rowBytes is about what each unit of a row's weight takes on the bus, once narrowed.
 	rowBytes = 6

@@ -137,7 +137,7 @@ func depositSelected(r *measureResult, to state.Accumulator) error {
 			s.sizes[group] = counts[group]
 		}
 	}
-	r.readSelected(&s.values)
+	r.readSelected(len(s.ranks), &s.values)
 	return nil
 }
 

@@ -29,9 +29,7 @@ func (q *residentAggregate) testOfCodes(e *expr.Call, column *expr.Column, wante
 	if isEqual {
 		return test
 	}
-	null := vec.NewBuffer(column.Type())
-	null.AppendNulls(1)
-	return reduce.All{test, q.addEquality(codes, &null.Vector, false)}
+	return reduce.All{test, q.addEquality(codes, nullOf(column.Type()), false)}
 }
 
 // equatedConstant returns c if a condition is column = c or column <> c, and c is not null.
@@ -60,7 +58,7 @@ func (q *residentAggregate) addEquality(codes int, value *vec.Vector, isEqual bo
 	return within
 }
 
-func (e equality) fill(ctx context.Context, book *codebook) error {
+func (e equality) fill(ctx context.Context, book *sharedCodebook) error {
 	codes, err := book.find(ctx, 1, e.value)
 	if err != nil {
 		return err

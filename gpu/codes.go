@@ -1,12 +1,8 @@
 package gpu
 
 import (
-	"context"
-	"sync"
-
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/internal/base/parallel"
 	"github.com/sumac/sumac/internal/column/vec"
 	"github.com/sumac/sumac/internal/groupby/group"
 	"github.com/sumac/sumac/internal/groupby/state"
@@ -33,24 +29,6 @@ func (c *codebook) encode(v *vec.Vector, out *vec.Buffer) {
 		block := v.Slice(lo, min(lo+state.BlockRows, v.Len))
 		c.grouper.Assign(codes[lo:lo+block.Len], []*vec.Vector{&block})
 	}
-}
-
-// noCode is what find gives for a value that has not been numbered.
-const noCode = -1
-
-// find returns the code of each row of v. Nothing may be encoded meanwhile.
-func (c *codebook) find(ctx context.Context, threads int, v *vec.Vector) ([]int32, error) {
-	const step = blocksPerTask * state.BlockRows
-	codes := make([]uint32, v.Len)
-	finders := make([]group.Finder, threads)
-	err := parallel.Each(ctx, threads, (v.Len+step-1)/step, func(worker, task int) error {
-		for lo := task * step; lo < min((task+1)*step, v.Len); lo += state.BlockRows {
-			block := v.Slice(lo, min(lo+state.BlockRows, v.Len))
-			finders[worker].Find(c.grouper, codes[lo:lo+block.Len], []*vec.Vector{&block})
-		}
-		return nil
-	})
-	return vec.Cast[int32](codes), err
 }
 
 // values returns the value of each code so far. The vector never changes.
@@ -80,41 +58,6 @@ func (c *codebook) bytes() int64 {
 		return c.grouper.Bytes()
 	}
 	return c.grouper.Bytes() + c.listed.Footprint()
-}
-
-// A translator finds the codes of whole dictionaries, for several goroutines.
-type translator struct {
-	mu    sync.Mutex
-	book  *codebook
-	codes map[*vec.Vector][]int32
-}
-
-// translate returns the code of each entry of a dictionary, and then that of null.
-func (t *translator) translate(dictionary *vec.Vector) []int32 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.codes[dictionary] == nil {
-		const remembered = 64 // so that dictionaries of single batches can be collected
-		if len(t.codes) == remembered {
-			clear(t.codes)
-		}
-		out := vec.NewBuffer(codeType)
-		null := vec.NewBuffer(t.book.typ)
-		null.AppendNulls(1)
-		t.book.encode(dictionary, out)
-		t.book.encode(&null.Vector, out)
-		t.codes[dictionary] = vec.Values[int32](&out.Vector)
-	}
-	return t.codes[dictionary]
-}
-
-// decode sets codes to those of a dictionary-encoded vector's rows.
-func (t *translator) decode(v *vec.Vector, codes []int32) {
-	translation := t.translate(v.Dict)
-	vec.Gather(codes, translation, v.Codes[:v.Len])
-	for row := range v.Valid.Unset(v.Len) {
-		codes[row] = translation[v.Dict.Len]
-	}
 }
 
 // uploadType is the type of the buffer in which appendForUpload gathers t.

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"github.com/sumac/sumac/gpu/internal/reduce"
+	"github.com/sumac/sumac/internal/base/recycle"
 	"github.com/sumac/sumac/internal/column/vec"
 	"github.com/sumac/sumac/internal/groupby/exact"
 	"github.com/sumac/sumac/internal/groupby/state"
@@ -51,11 +52,11 @@ func (r *measureResult) read(i int, out *vec.Buffer, fill func(m int, out *vec.B
 	}
 }
 
-// readSelected sets out to every group's value of a Select's first rank, then of its
+// readSelected sets out to every group's value of the first of so many ranks or places, then of its
 // second, and so on.
-func (r *measureResult) readSelected(out *vec.Buffer) {
+func (r *measureResult) readSelected(ranks int, out *vec.Buffer) {
 	out.Reset(r.spec.Args[0].Type)
-	for rank := range r.groups.Measure(r.measure).Ranks {
+	for rank := range ranks {
 		r.read(0, out, func(m int, out *vec.Buffer) { r.groups.AppendSelected(m, rank, out) })
 	}
 }
@@ -98,12 +99,13 @@ func depositPicks(r *measureResult, to state.Accumulator) error {
 
 // depositListed builds the Arrow form of a top or bottom k: a list of each group's values.
 func depositListed(r *measureResult, to state.Accumulator) error {
-	r.readSelected(&r.values)
-	groups := len(r.ids)
-	k := r.values.Len / groups
+	groups, k := len(r.ids), r.groups.Measure(r.measure).Places
+	r.readSelected(k, &r.values)
 	r.scratch.Reset(r.spec.Stored)
-	rows := make([]int32, 0, r.values.Len)
-	for group, n := range r.groups.Ranked(r.measure, nil) {
+	rows := recycle.Get[int32](r.values.Len)[:0]
+	defer recycle.Put(&rows)
+	r.counts = r.groups.Ranked(r.measure, r.counts)
+	for group, n := range r.counts {
 		for rank := range min(k, int(n)) {
 			rows = append(rows, int32(rank*groups+group))
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/sumac/sumac/internal/base/budget"
 	"github.com/sumac/sumac/internal/base/parallel"
 	"github.com/sumac/sumac/internal/column/source"
 	"github.com/sumac/sumac/internal/column/vec"
@@ -52,6 +51,21 @@ func (in *input) stored() bool {
 	return bare && !in.coded && in != positionsInput
 }
 
+// hostWork is what a row costs the host before it is uploaded, against computing one value.
+func (in *input) hostWork(schema *arrow.Schema) int64 {
+	const numberingText = 16
+	column, bare := in.expr.(*expr.Column)
+	switch {
+	case in.stored():
+		return 0
+	case !in.coded || hasValues(in.expr.Type()):
+		return 1
+	case bare && schema.Field(in.columns[column.Index]).Type.ID() == arrow.DICTIONARY:
+		return 1
+	}
+	return numberingText
+}
+
 // zeroCopy reports whether the table's own buffers can be uploaded unchanged.
 func (in *input) zeroCopy(schema *arrow.Schema) bool {
 	if !in.stored() {
@@ -72,16 +86,6 @@ func (in *input) width() int {
 	}
 	return vec.KindOf(in.expr.Type()).Width()
 }
-
-// A sharedCodebook is the codebook of a table's input, across its segments.
-// The table's loadLock guards it.
-type sharedCodebook struct {
-	*codebook
-	account budget.Account
-}
-
-func (*sharedCodebook) Bytes() int64 { return 0 }
-func (b *sharedCodebook) Release()   { b.account.Close() }
 
 // hostRows is how many rows one goroutine prepares at a time.
 const hostRows = 1 << 18
@@ -209,7 +213,7 @@ func (p *hostColumn) positions(ctx context.Context) ([]*vec.Vector, error) {
 // are stored complemented, which tells them from the shared codes.
 func (p *hostColumn) codes(ctx context.Context, shared *sharedCodebook) ([]*vec.Vector, error) {
 	pieces := p.pieces()
-	known := translator{book: shared.codebook, codes: map[*vec.Vector][]int32{}}
+	known := translator{book: shared, codes: map[*vec.Vector][]int32{}}
 	vectors := make([]*vec.Vector, len(pieces))
 	owners := make([]int, len(pieces))
 	readers := make([]*pieceReader, p.threads)
@@ -239,7 +243,7 @@ func (p *hostColumn) codes(ctx context.Context, shared *sharedCodebook) ([]*vec.
 	if err == nil {
 		err = parallel.Each(ctx, p.threads, p.threads, func(_, worker int) error {
 			if books[worker] != nil {
-				translations[worker] = known.translate(books[worker].values())
+				translations[worker] = shared.encode(books[worker].values())
 			}
 			return nil
 		})
@@ -257,5 +261,5 @@ func (p *hostColumn) codes(ctx context.Context, shared *sharedCodebook) ([]*vec.
 		}
 		return nil
 	})
-	return vectors, errors.Join(err, shared.account.Resize(shared.bytes()))
+	return vectors, errors.Join(err, shared.charge())
 }

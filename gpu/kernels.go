@@ -96,8 +96,8 @@ var kernels = map[string]kernel{
 	state.KindLast:     {weight: 0.75, scalar: &scalarKernel{reduce.Last, scalars, depositPicks}},
 	state.KindArgMin:   {weight: 1, scalar: &scalarKernel{reduce.ArgMin, scalars, depositPicks}},
 	state.KindArgMax:   {weight: 1, scalar: &scalarKernel{reduce.ArgMax, scalars, depositPicks}},
-	state.KindTopK:     {weight: 1, scalar: &scalarKernel{reduce.Select, fewExtremes, depositListed}},
-	state.KindBottomK:  {weight: 1, scalar: &scalarKernel{reduce.Select, fewExtremes, depositListed}},
+	state.KindTopK:     {weight: 1, scalar: &scalarKernel{reduce.Greatest, fewExtremes, depositListed}},
+	state.KindBottomK:  {weight: 1, scalar: &scalarKernel{reduce.Least, fewExtremes, depositListed}},
 	state.KindValues:   {weight: 3, scalar: &scalarKernel{reduce.Select, readInPart, depositSelected}},
 	state.KindDistinct: {weight: 3, scalar: &scalarKernel{reduce.Distinct, readInPart, depositDistinctCounts}},
 }
@@ -120,15 +120,15 @@ func scalars(spec state.Spec) reach {
 	return max(numbers(spec), residentColumns)
 }
 
-// maxRanks bounds the ranks that one state selects, since the time grows with them.
-const maxRanks = 32
-
 func fewExtremes(spec state.Spec) reach {
-	if k, err := strconv.Atoi(spec.Param); err != nil || k > maxRanks {
+	if k, err := strconv.Atoi(spec.Param); err != nil || k > reduce.MaxPlaces {
 		return noRoute
 	}
 	return min(scalars(spec), residentColumns)
 }
+
+// maxRanks bounds the ranks that one state selects, since the time grows with them.
+const maxRanks = 32
 
 // readInPart is the reach of a state of which the device finds only the Readings.
 func readInPart(spec state.Spec) reach {
@@ -136,22 +136,6 @@ func readInPart(spec state.Spec) reach {
 		return noRoute
 	}
 	return min(scalars(spec), finalGroups)
-}
-
-// ranksOf returns the ranks that a Select must find for a state.
-func ranksOf(spec state.Spec) (ranks []reduce.RankFunc) {
-	if spec.Kind == state.KindValues {
-		return ranksRead(spec)
-	}
-	k, _ := strconv.ParseInt(spec.Param, 10, 64) // fewExtremes has checked it
-	for place := range k {
-		if spec.Kind == state.KindTopK {
-			ranks = append(ranks, func(n int64) int64 { return max(n-1-place, 0) })
-		} else {
-			ranks = append(ranks, func(n int64) int64 { return min(place, n-1) })
-		}
-	}
-	return ranks
 }
 
 // kernelOf returns the kernel of a state, which is zero if there is none, and
@@ -254,7 +238,9 @@ func measureOf(spec state.Spec, op reduce.Op) reduce.Measure {
 	case op == reduce.Products && m.Column == m.Other:
 		m.Op = reduce.Squares
 	case op == reduce.Select:
-		m.Ranks = ranksOf(spec)
+		m.Ranks = ranksRead(spec)
+	case op == reduce.Greatest || op == reduce.Least:
+		m.Places, _ = strconv.Atoi(spec.Param) // fewExtremes has checked it
 	}
 	return m
 }

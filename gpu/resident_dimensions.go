@@ -99,7 +99,7 @@ func (d *dimension) addCondition(e expr.Expr, wanted bool) reduce.Predicate {
 
 // match returns the row that each code of the table's key finds, or the number of rows for
 // none. It fails if a code finds several, and the join would give them all.
-func (d *dimension) match(ctx context.Context, threads int, rows backend.Dimension, book *codebook) ([]int32, error) {
+func (d *dimension) match(ctx context.Context, threads int, rows backend.Dimension, book *sharedCodebook) ([]int32, error) {
 	key := d.join.Keys[0]
 	keys, err := rows.Evaluate(key.Build)
 	if err != nil {
@@ -110,7 +110,7 @@ func (d *dimension) match(ctx context.Context, threads int, rows backend.Dimensi
 		return nil, err
 	}
 	none := int32(rows.Len)
-	matches := slices.Repeat([]int32{none}, book.grouper.Len())
+	matches := slices.Repeat([]int32{none}, book.size)
 	for row, code := range codes {
 		switch {
 		case code == noCode || !key.NullsEqual && keys.IsNull(row):

@@ -55,7 +55,7 @@ func (q *residentQuery) need(in *input) int {
 }
 
 // Missing tells what a run would first have to do: upload at most so many
-// bytes, and before that compute or number so many values on the host. Pinned
+// bytes, and before that work on the host as long as computing so many values takes. Pinned
 // columns count for nothing, because they are wanted whatever they cost.
 func (q *residentQuery) Missing() (bytes, computed int64) {
 	t := q.table
@@ -76,9 +76,7 @@ func (q *residentQuery) Missing() (bytes, computed int64) {
 				continue
 			}
 			bytes += (s.hi - s.lo) * int64(max(in.width(), 1))
-			if !in.stored() {
-				computed += s.hi - s.lo
-			}
+			computed += (s.hi - s.lo) * in.hostWork(snapshot.Schema())
 		}
 	}
 	return bytes, computed

@@ -97,7 +97,7 @@ type loadedColumns struct {
 	columns      [][]*entry    // by segment, then by input
 	dictionaries []*vec.Vector // by input; nil unless it is coded
 	// codebooks are by input too. Other queries add to them, so only whileLocked may read them.
-	codebooks []*codebook
+	codebooks []*sharedCodebook
 }
 
 // load makes sure that inputs are on the device for all the table's rows, and
@@ -198,7 +198,7 @@ func (l *loadedColumns) add(ctx context.Context, in *input) (err error) {
 	var book *entry
 	if in.coded {
 		book, _ = l.get(t.keyOf(in, span{}, nil), func(reduce.Allocator) (resource, error) {
-			return &sharedCodebook{newCodebook(in.expr.Type()), t.budget.Account()}, nil
+			return newSharedCodebook(in.expr.Type(), t.budget.Account()), nil
 		})
 		defer func() {
 			if errors.Is(err, fault.ErrMemory) { // free the codebook for the route that takes over
@@ -225,14 +225,14 @@ func (l *loadedColumns) add(ctx context.Context, in *input) (err error) {
 		l.pin(first)
 	}
 	var dictionary *vec.Vector
-	var numbering *codebook
+	var shared *sharedCodebook
 	if in.coded {
-		shared := book.resource.(*sharedCodebook)
-		dictionary, numbering = shared.values(), shared.codebook
-		err = shared.account.Resize(shared.bytes())
+		shared = book.resource.(*sharedCodebook)
+		dictionary = shared.values()
+		err = shared.charge()
 	}
 	l.dictionaries = append(l.dictionaries, dictionary)
-	l.codebooks = append(l.codebooks, numbering)
+	l.codebooks = append(l.codebooks, shared)
 	if err == nil && in.ranked {
 		err = l.rankLast(ctx, book)
 	}

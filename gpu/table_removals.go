@@ -104,7 +104,7 @@ func (c *cache) renumber(o *owner, destinations map[span]span, tableRows int64) 
 		}
 		stale := e.rows != span{} && destinations[e.rows] == span{}
 		if book, ok := e.resource.(*sharedCodebook); ok {
-			stale = int64(book.grouper.Len()) > 2*tableRows
+			stale = int64(book.size) > 2*tableRows
 		}
 		if stale {
 			c.drop(e)

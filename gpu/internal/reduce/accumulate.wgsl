@@ -34,20 +34,40 @@ fn deposit(slot: u32, cells: Cells) { merge_state(replica + slot, slots(), cells
 var<private> run: Cells;
 var<private> run_slot: u32;
 var<private> run_leaders: Leaders;
-{{if .Digits}}var<private> run_key: Key;{{end}}
+{{- if .Digits}}
+var<private> run_key: Key;
+
+// A deposit waits for memory several times, and so do the threads that run in step with
+// this one. So a run that has ended is kept until they all deposit theirs, unless another
+// ends first.
+const ROWS_PER_DEPOSIT = 16u;
+var<private> ended: Cells;
+var<private> ended_slot: u32;
+var<private> has_ended: bool;
+var<private> visits: u32;
+{{- end}}
 
 fn visit(row: Row, index: u32) {
-	if kept(row) {
-		{{- if .Digits}}
-		let key = key_of(row);
-		if false{{range $d, $_ := .Digits}} | (key[{{$d}}] != run_key[{{$d}}]){{end}} {
-			deposit(run_slot, run);
-			run = Cells();
-			run_key = key;
-			run_slot = locate(key);
-			run_leaders = leaders_of(run_slot);
-		}
-		{{- end}}
+	let is_kept = kept(row);
+	{{- if .Digits}}
+	let key = key_of(row);
+	let starts_run = is_kept & (false{{range $d, $_ := .Digits}} | (key[{{$d}}] != run_key[{{$d}}]){{end}});
+	visits++;
+	if has_ended & (starts_run | (visits % ROWS_PER_DEPOSIT == 0u)) {
+		deposit(ended_slot, ended);
+		has_ended = false;
+	}
+	if starts_run {
+		ended = run;
+		ended_slot = run_slot;
+		has_ended = true;
+		run = Cells();
+		run_key = key;
+		run_slot = locate(key);
+		run_leaders = leaders_of(run_slot);
+	}
+	{{- end}}
+	if is_kept {
 		run = combine(run, term_of(row, run_leaders));
 	}
 }
@@ -77,6 +97,11 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
 	}
 	{{- else}}
 	scan(group.x, lane);
+	{{- end}}
+	{{- if and .Runs .Digits}}
+	if has_ended {
+		deposit(ended_slot, ended);
+	}
 	{{- end}}
 	{{- if .Runs}}
 	deposit(run_slot, run);

@@ -73,13 +73,8 @@ func (x *execution) countParts(ctx context.Context, counts *device.Buffer, partB
 	for part := range 1 << partBits {
 		b.params[paramPart] = uint32(part)
 		x.commands.Clear(x.state)
-		for i := range x.job.Segments {
-			if err := b.dispatch(x.dev, x.commands, "distinct.wgsl", &x.job.Segments[i], x.state, counts); err != nil {
-				return err
-			}
-			if err := x.awaitIfSlow(ctx); err != nil {
-				return err
-			}
+		if err := x.dispatchAll(ctx, b, "distinct.wgsl", x.state, counts); err != nil {
+			return err
 		}
 		if err := x.commands.Read(ctx, x.state, headerWords, x.checkRoom); err != nil {
 			return err

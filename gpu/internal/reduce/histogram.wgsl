@@ -3,6 +3,7 @@
 // targets' codes in lookups.
 {{$size := .Select.Size}}{{$targets := .Select.Targets}}
 {{template "rows.wgsl" .}}
+{{template "code.wgsl" .}}
 {{template "selection.wgsl"}}
 
 var<private> replica: u32;
@@ -14,16 +15,6 @@ var<private> code{{.}}: Wide;
 var<private> run_bin{{.}}: u32;
 var<private> run{{.}}: u32;
 {{- end}}
-
-fn code_of(value: Wide) -> Wide {
-	{{- if .Select.Float}}
-	var code = value ^ Wide(value.w);
-	code[{{sub $size 1}}] ^= ~value.w & SIGN;
-	return code;
-	{{- else}}
-	return subtract(value, origin());
-	{{- end}}
-}
 
 fn agree(a: Wide, b: Wide) -> bool {
 	let differing = (a ^ b) & settled();

@@ -36,11 +36,16 @@ const (
 
 	// These need all the rows at once, so an Accumulation does not have them.
 	Select   // the values of some Ranks
+	Greatest // the greatest values, up to Places of them and with their repeats
+	Least
 	Distinct // the number of distinct values
 )
 
 // Picks reports whether the op takes a Position.
 func (op Op) Picks() bool { return op >= First && op <= ArgMax }
+
+// ranks reports whether the op puts a group's values in order. It leaves NaNs out.
+func (op Op) ranks() bool { return op >= Select && op <= Least }
 
 // A RankFunc returns the place, from 0, of a value among n in ascending order. n is at
 // least 1. Several goroutines may call it at once.
@@ -59,6 +64,7 @@ type Measure struct {
 	Other    int // a column
 	Position int // a column of integers, none of them repeated or null
 	Ranks    []RankFunc
+	Places   int       // from 1 to MaxPlaces
 	Rounding *Rounding // of a Sum, or nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/base/recycle"
 	"github.com/sumac/sumac/internal/column/vec"
+	"github.com/sumac/sumac/internal/kernel"
 )
 
 // AppendKeys appends key k of each group to a buffer of an integer kind. It adds up the
@@ -75,17 +76,14 @@ func (s *State) readPiece(p piece, numbers []uint32) {
 func appendOffsets(out *vec.Buffer, origin Int, numbers []uint32) {
 	switch out.Kind.Width() {
 	case 4:
-		offset(vec.Extend[uint32](out, len(numbers)), uint32(origin.LowBits()), numbers)
+		kernel.ShiftInt32(vec.Extend[int32](out, len(numbers)), vec.Cast[int32](numbers), int32(origin.LowBits()))
 	case 8:
-		offset(vec.Extend[uint64](out, len(numbers)), origin.LowBits(), numbers)
+		values := vec.Extend[uint64](out, len(numbers))
+		for i, n := range numbers {
+			values[i] = origin.LowBits() + uint64(n)
+		}
 	default:
 		appendInts(out, len(numbers), func(i int) Int { return origin.Add(decimal128.FromU64(uint64(numbers[i]))) })
-	}
-}
-
-func offset[T uint32 | uint64](values []T, origin T, numbers []uint32) {
-	for i, n := range numbers {
-		values[i] = origin + T(n)
 	}
 }
 

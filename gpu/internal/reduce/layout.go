@@ -45,7 +45,7 @@ type measureCells struct {
 	specials []*cell // for each column that has values which are not finite
 	values   []*cell // the bands of a sum, or an extreme's words from the top
 	pick     pickCells
-	ranked   *cell // counts the values of a Select that are not NaN
+	ranked   *cell // counts the values that are ranked, which NaNs are not
 	// isRounded says that the device finishes a Sum.
 	isRounded bool
 }
@@ -141,7 +141,7 @@ func (l *layout) lowerOneColumn(m Measure) (cells measureCells) {
 			c.leaders = slices.Clone(cells.values)
 			cells.values = append(cells.values, c)
 		}
-	case Select:
+	case Select, Greatest, Least:
 		cells.ranked = cells.count
 		if isNumber := l.isNumber(m.Column); isNumber != nil {
 			cells.ranked = l.cell(cellSpec{role: roleCount, column: AllRows, filter: l.allOf(m.Filter, isNumber)}, 1)

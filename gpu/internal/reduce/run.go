@@ -149,14 +149,8 @@ func (x *execution) pass(ctx context.Context, cells []*cell, table bool) error {
 	if err != nil {
 		return err
 	}
-	others = append(others, x.state)
-	for i := range x.job.Segments {
-		if err := b.dispatch(x.dev, x.commands, "accumulate.wgsl", &x.job.Segments[i], others...); err != nil {
-			return err
-		}
-		if err := x.awaitIfSlow(ctx); err != nil {
-			return err
-		}
+	if err := x.dispatchAll(ctx, b, "accumulate.wgsl", append(others, x.state)...); err != nil {
+		return err
 	}
 	if x.replicas() == 1 {
 		return nil
@@ -164,6 +158,19 @@ func (x *execution) pass(ctx context.Context, cells []*cell, table bool) error {
 	merge := x.newBuilder()
 	merge.addCells(cells)
 	return merge.launch(x.dev, x.commands, "merge.wgsl", x.keys.slots*(x.replicas()-1), x.state)
+}
+
+// dispatchAll records the named kernel over every segment of the job that b was made for.
+func (x *execution) dispatchAll(ctx context.Context, b *builder, name string, others ...*device.Buffer) error {
+	for i := range b.job.Segments {
+		if err := b.dispatch(x.dev, x.commands, name, &b.job.Segments[i], others...); err != nil {
+			return err
+		}
+		if err := x.awaitIfSlow(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lookupsOf uploads a pass's lookup buffer, if it has one.

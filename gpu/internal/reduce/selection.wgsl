@@ -7,5 +7,3 @@ fn digit_bits() -> u32 { return params[3].y; }
 fn first_bin(sought: u32) -> u32 { return sought << params[3].z; }
 // The bits of a code that are settled.
 fn settled() -> vec4<u32> { return params[4]; }
-// The integer whose code is zero.
-fn origin() -> vec4<u32> { return params[5]; }

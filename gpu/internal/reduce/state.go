@@ -21,7 +21,7 @@ type State struct {
 	*layout
 	rows    []uint32 // for each group, the words of the layout's packing
 	stride  int
-	answers [][]answer // by measure: one for a Distinct, and one for each rank of a Select
+	answers [][]answer // by measure: one for a Distinct, and one for each rank or place
 	first   int        // the place of a slice's first group in the answers
 
 	readbacks []*device.Readback

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 )
 
-// Select and Distinct depend on all of a group's values, and have no state that rows could
+// The ops from Select on depend on all of a group's values, and have no cells that rows could
 // be merged into. They run once the groups are known. A pass first gives each row the
 // number of its group, so that the passes which follow need no keys and no filter.
 
@@ -17,11 +17,11 @@ const (
 	groupColumn // 0 for a row that is left out, else its group's place in the result plus 1
 )
 
-// answerValueSets completes the Select and Distinct measures of a state that has been read.
+// answerValueSets completes such measures of a state that has been read.
 func (x *execution) answerValueSets(ctx context.Context, s *State) error {
 	s.answers = make([][]answer, len(x.job.Measures))
 	for m, measure := range x.job.Measures {
-		if measure.Op != Select && measure.Op != Distinct || s.Len == 0 {
+		if !measure.Op.ranks() && measure.Op != Distinct || s.Len == 0 {
 			continue
 		}
 		if err := x.answer(ctx, s, m); err != nil {
@@ -35,7 +35,7 @@ func (x *execution) answer(ctx context.Context, s *State, m int) error {
 	defer x.releaseAfter(len(x.scratch))
 	measure := &x.job.Measures[m]
 	filter := x.allOf(x.job.Filter, measure.Filter, IsNull{Column: measure.Column})
-	if measure.Op == Select {
+	if measure.Op.ranks() {
 		filter = x.allOf(filter, x.isNumber(measure.Column))
 	}
 	sets, err := x.valueSets(ctx, measure.Column, filter, s.Len)
@@ -44,6 +44,9 @@ func (x *execution) answer(ctx context.Context, s *State, m int) error {
 	}
 	if measure.Op == Distinct {
 		return x.countDistinct(ctx, sets, s, m)
+	}
+	if measure.Op != Select {
+		return x.keepBest(ctx, sets, s, m)
 	}
 	for ranks := range slices.Chunk(measure.Ranks, maxTargets) {
 		if err := x.selectRanks(ctx, sets, s, m, ranks); err != nil {

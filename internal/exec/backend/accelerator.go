@@ -124,7 +124,7 @@ type Wanted struct {
 // yet. It belongs to one goroutine.
 type ResidentQuery interface {
 	// Missing tells what a run would first have to do: upload at most so many
-	// bytes, and before that compute or number so many values on the host.
+	// bytes, and before that work on the host as long as computing so many values takes.
 	Missing() (bytes, computed int64)
 }
 

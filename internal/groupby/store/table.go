@@ -114,12 +114,16 @@ func (t *Table) Load(keys, stored []*vec.Vector, rows int) error {
 	return t.States.Load(ids, stored)
 }
 
-// Keys resets out to the keys of the given groups.
+// Keys resets out to the keys of the given groups. In VisitDistinct those must ascend.
 func (t *Table) Keys(groups []uint32, out *vec.Columns) {
 	out.Reset()
-	if t.grouper != nil {
+	switch {
+	case t.grouper != nil:
 		t.grouper.Keys(groups, out.Buffers)
-	} else if t.givenKeys != nil {
+	case t.givenKeys == nil:
+	case len(groups) == t.Groups():
+		out.Append(t.givenKeys)
+	default:
 		out.AppendRows(t.givenKeys, vec.Cast[int32](groups))
 	}
 }

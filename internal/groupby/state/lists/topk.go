@@ -2,11 +2,13 @@ package lists
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/sumac/sumac/internal/base/fault"
+	"github.com/sumac/sumac/internal/base/recycle"
 	"github.com/sumac/sumac/internal/column/vec"
 	"github.com/sumac/sumac/internal/groupby/state"
 	"github.com/sumac/sumac/internal/groupby/state/sums"
@@ -47,15 +49,22 @@ func checkTop(stored *vec.Vector, k int) error {
 	values := stored.Children[0]
 	for i := range stored.Len {
 		lo, hi := state.ElementsOf(stored, i)
-		damaged := hi-lo > k || state.AnyNull(lo, hi, values)
-		for row := lo; row < hi && state.IsFloat(values.Kind); row++ {
-			damaged = damaged || state.IsNaN(values, row)
-		}
-		if damaged {
+		if hi-lo > k || state.AnyNull(lo, hi, values) || hasNaN(values, lo, hi) {
 			return fault.Input("a stored top %d has too many values, a null or a NaN", k)
 		}
 	}
 	return nil
+}
+
+func hasNaN(v *vec.Vector, lo, hi int) bool {
+	switch v.Kind {
+	case vec.Float32:
+		return slices.ContainsFunc(vec.Values[float32](v)[lo:hi], func(x float32) bool { return math.IsNaN(float64(x)) })
+	case vec.Float64:
+		return slices.ContainsFunc(vec.Values[float64](v)[lo:hi], math.IsNaN)
+	default:
+		return false
+	}
 }
 
 // topSlots is the top or bottom k for a small k. Each group has k slots, which hold its
@@ -151,7 +160,8 @@ func (t *topSlots) Merge(ids []uint32, from state.Accumulator, groups []uint32) 
 
 func (t *topSlots) Store(groups []uint32, out *vec.Buffer) error {
 	elements := out.Child(0)
-	keys := make([]int64, 0, len(groups)*t.k)
+	keys := recycle.Get[int64](len(groups) * t.k)[:0]
+	defer recycle.Put(&keys)
 	start := out.Len
 	for _, g := range groups {
 		worst := t.worst.Count(g)
@@ -182,11 +192,16 @@ func (t *topSlots) Load(ids []uint32, stored *vec.Vector) error {
 	if err := checkTop(stored, t.k); err != nil {
 		return err
 	}
-	var storage [maxSlots]int64
+	first := int(stored.Offsets[0])
+	keys := recycle.Get[int64](int(stored.Offsets[len(ids)]) - first)
+	defer recycle.Put(&keys)
+	vec.FillSortKeys(keys, stored.Children[0], first)
 	for i, id := range ids {
 		lo, hi := state.ElementsOf(stored, i)
-		words := storage[:hi-lo]
-		vec.FillSortKeys(words, stored.Children[0], lo)
+		if lo == hi {
+			continue
+		}
+		words := keys[lo-first : hi-first]
 		for j, key := range words {
 			words[j] = key ^ t.flip
 			t.worst.Add(id, int64(state.OneIf(key^t.flip == noValue)))
