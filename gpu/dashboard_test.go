@@ -106,6 +106,7 @@ func TestLookupsInSmallTables(t *testing.T) {
 		"SELECT region, count(*) FROM t JOIN d ON few IS NOT DISTINCT FROM id GROUP BY region",
 		"SELECT region, count(*) FROM t JOIN d ON few = id WHERE region = 'nowhere' GROUP BY region",
 		"SELECT count(*) FROM t WHERE few IN (SELECT id FROM twice)",
+		"SELECT count(*) FROM t JOIN (VALUES (1), (77), (77)) AS unmatched(id) ON few = id",
 		"SELECT count(*) FROM t WHERE NOT EXISTS (SELECT 1 FROM d WHERE id = few)",
 	} {
 		f.checkTable(f.table, dimensions+text, true)

@@ -222,6 +222,7 @@ func TestResidentFilters(t *testing.T) {
 		"flag", "flag = false", "x BETWEEN -5.5 AND 1e3", "odd = 'NaN'::FLOAT", "odd > 1e300", "odd < x", "price > 12.345",
 		"sparse >= 9223372036854775808", "ts < TIMESTAMP '2023-11-14 22:30:00'", "few IN (1, -2, 7)", "few IN (1, NULL)",
 		"many IN ("+strings.Join(long, ", ")+")", "name IS NULL", "x + many IS NULL", "many + few > 100", "NULL::BOOLEAN",
+		"name = 'n3'", "name <> 'absent'", "tag = 'absent'", "tag <> ''", "NOT tag = ''", "NOT name <> 'n3'",
 		"name >= 'n3'", "tag IN ('a', '')", "name LIKE '%1_'", "coalesce(tag, 'b') = 'b'",
 		"(few > 0 OR x > 0) AND NOT (flag AND name = 'n1')")
 	// One query takes many conditions, since each query is slow to compile.

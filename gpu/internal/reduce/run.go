@@ -166,7 +166,7 @@ func (x *execution) dispatchAll(ctx context.Context, b *builder, name string, ot
 		if err := b.dispatch(x.dev, x.commands, name, &b.job.Segments[i], others...); err != nil {
 			return err
 		}
-		if err := x.awaitIfSlow(ctx); err != nil {
+		if err := x.endSegment(ctx); err != nil {
 			return err
 		}
 	}
@@ -185,11 +185,17 @@ func (x *execution) lookupsOf(ctx context.Context, b *builder) ([]*device.Buffer
 	return []*device.Buffer{lookups}, err
 }
 
-// awaitIfSlow makes a slow adapter finish each segment before it is given the next,
-// so that a cancelled job does not leave seconds of work queued.
-func (x *execution) awaitIfSlow(ctx context.Context) error {
-	if x.dev.Class == device.Discrete || len(x.job.Segments) == 1 {
+// endSegment follows the dispatch of a segment. A slow adapter must finish each before it is given
+// the next, so that a cancelled job does not leave seconds of work queued. A fast one starts on
+// the first while the others are recorded, which takes about as long.
+func (x *execution) endSegment(ctx context.Context) error {
+	switch {
+	case ctx.Err() != nil || len(x.job.Segments) == 1:
 		return ctx.Err()
+	case x.dev.Class != device.Discrete:
+		return x.commands.Read(ctx, x.state, 1, func([]uint32) error { return nil })
+	case !x.commands.Started():
+		return x.commands.Submit()
 	}
-	return x.commands.Read(ctx, x.state, 1, func([]uint32) error { return nil })
+	return nil
 }
