@@ -242,6 +242,9 @@ func topBytesAVX2(dst []uint8, v []uint64)
 func spreadAVX2(parts [][]int64, first []uint32, v []float64, bias uint64)
 
 //go:noescape
+func lowBytesAVX2(dst []uint8, v []int32)
+
+//go:noescape
 func probeAVX2(ids []uint32, rows []int32, hashes []uint64, columns [][]uint64, slots []uint32, keys []uint64, shift uint64, groups int, limit int) (done int, grown int)
 
 //go:noescape

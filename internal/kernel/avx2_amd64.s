@@ -10769,6 +10769,34 @@ loop:
 	VZEROUPPER
 	RET
 
+// func lowBytesAVX2(dst []uint8, v []int32)
+// Requires: AVX, AVX2
+TEXT ·lowBytesAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVQ         $0x000000ff000000ff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000005010400, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPMOVZXBD    X1, Y1
+	MOVQ         v_len+32(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VPAND     (CX)(BX*4), Y0, Y2
+	VPAND     32(CX)(BX*4), Y0, Y3
+	VPACKUSDW Y3, Y2, Y2
+	VPACKUSWB Y2, Y2, Y2
+	VPERMD    Y2, Y1, Y2
+	VMOVDQU   X2, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, DX
+	JLT       loop
+	VZEROUPPER
+	RET
+
 // func probeAVX2(ids []uint32, rows []int32, hashes []uint64, columns [][]uint64, slots []uint32, keys []uint64, shift uint64, groups int, limit int) (done int, grown int)
 // Requires: AVX, AVX2, BMI, BMI2
 TEXT ·probeAVX2(SB), NOSPLIT, $0-184

@@ -303,6 +303,7 @@ var calls = map[string]call{
 		ShiftInt32(allocate[int32](y, n, nil), allocate(y, n, y.int32), y.int32())
 		return nil
 	},
+	"LowBytes":    func(y *arena, n int) any { LowBytes(allocate[uint8](y, n, nil), allocate(y, n, y.int32)); return nil },
 	"PrefetchAll": func(y *arena, n int) any { PrefetchAll(allocate[byte](y, n, nil)); return nil },
 	"Confirm": func(y *arena, n int) any {
 		width, word := 1+y.IntN(3), func() uint64 { return y.Uint64N(2) << (63 * y.IntN(2)) }

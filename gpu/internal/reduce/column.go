@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"context"
-	"encoding/binary"
 	"sort"
 	"sync"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/sumac/sumac/gpu/internal/device"
 	"github.com/sumac/sumac/internal/base/parallel"
 	"github.com/sumac/sumac/internal/column/vec"
+	"github.com/sumac/sumac/internal/kernel"
 )
 
 // A Column is a segment of one column in device memory. Floats keep their
@@ -191,7 +191,7 @@ func encode(dst []byte, width int, v *vec.Vector, lo, hi int) {
 			vec.Cast[Int](dst)[i] = decimal128.FromU64(x)
 		}
 	case from == 4 && width == 1:
-		lowBytes(dst, src)
+		kernel.LowBytes(dst, vec.Cast[int32](src))
 	case from == 8 && width == 4:
 		vec.Convert(vec.Cast[int32](dst)[:hi-lo], vec.Cast[int64](src))
 	case width == 1:
@@ -203,18 +203,6 @@ func encode(dst []byte, width int, v *vec.Vector, lo, hi int) {
 	default:
 		truncate(vec.Cast[uint64](dst), src, from/8)
 	}
-}
-
-// lowBytes keeps the first of every four bytes, eight at a time.
-func lowBytes(dst, src []byte) {
-	pair := func(from []byte) uint64 {
-		two := binary.LittleEndian.Uint64(from) & 0xff000000ff
-		return (two | two>>24) & 0xffff
-	}
-	for ; len(src) >= 32 && len(dst) >= 8; dst, src = dst[8:], src[32:] {
-		binary.LittleEndian.PutUint64(dst, pair(src)|pair(src[8:])<<16|pair(src[16:])<<32|pair(src[24:])<<48)
-	}
-	truncate(dst, src, 4)
 }
 
 // truncate keeps the low part of each little-endian value of step parts.

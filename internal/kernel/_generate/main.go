@@ -43,6 +43,7 @@ func avx2() {
 	gathers()
 	hashes()
 	spread()
+	lowBytes()
 	probe()
 	longTexts()
 	findFingerprint()
