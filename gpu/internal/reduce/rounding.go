@@ -80,10 +80,10 @@ func (s *State) AppendRounded(statistic Statistic, out *vec.Buffer) {
 	cells := &s.measures[statistic.Measure]
 	sum := cells.values[0]
 	start := out.Len
-	switch {
-	case out.Kind == vec.Float64:
+	switch out.Kind {
+	case vec.Float64:
 		s.readIntegers(s.packing.placeOf(statistic), 2, vec.Extend[int64](out, s.Len))
-	case out.Kind == vec.Int128:
+	case vec.Int128:
 		appendInts(out, s.Len, func(group int) Int { return wideInteger(s.rows[group*s.stride+sum.packed:][:sum.words]) })
 	default:
 		s.readIntegers(sum.packed, sum.words, vec.Extend[int64](out, s.Len))
