@@ -4,11 +4,13 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
+	"github.com/sumac/sumac/gpu/internal/device"
 	"github.com/sumac/sumac/gpu/internal/device/devicetest"
 	"github.com/sumac/sumac/internal/column/vec"
 )
@@ -47,16 +49,7 @@ func TestRoundingIsToNearestEven(t *testing.T) {
 		"has a NaN":          {column(rng, float64Type, rows, 0, func(int) float64 { return oneOf(rng, 1, math.NaN()) }), 0, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := Job{Segments: load(t, dev, []*vec.Vector{keys, c.values}, rows), Keys: []int{0}, Tuning: DefaultTuning(&dev.Adapter)}
-			job.Tuning.RoundedSlots = 1
-			for _, divisor := range []uint32{1, 100, MaxDivisor} {
-				job.Measures = append(job.Measures, Measure{Op: Sum, Column: 1, Rounding: &Rounding{Total: true, Mean: true, Bits: c.bits, Divisor: divisor}})
-			}
-			s, err := Run(t.Context(), dev, &job)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer s.Close()
+			s := runRounded(t, dev, keys, c.values, c.bits)
 			if s.IsRounded(0) != c.isRounded {
 				t.Fatalf("IsRounded is %t", s.IsRounded(0))
 			}
@@ -65,6 +58,40 @@ func TestRoundingIsToNearestEven(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Random values hardly ever give a result that only its last bits keep from being a tie.
+func TestRoundingSeesTheLastBits(t *testing.T) {
+	dev := devicetest.Open(t)
+	rng := rand.New(rand.NewPCG(1, 1))
+
+	// These totals have 130 bits. One is a tie and a unit, and the other's low four words are zero.
+	const ones = 1 << 13
+	floats := slices.Concat(slices.Repeat([]float64{-1}, ones), slices.Repeat([]float64{1}, ones), []float64{0x1p-40, 0x1p-64 + 0x1p-116, -0x1p-64})
+	keys := column(rng, int32Type, len(floats), 0, func(row int) int32 { return int32(min(row/ones, 1)) })
+	values := column(rng, arrow.PrimitiveTypes.Float64, len(floats), 0, func(row int) float64 { return floats[row] })
+	checkRounded(t, runRounded(t, dev, keys, values, 0), keys, values)
+
+	// Divided by MaxDivisor, this is a tie and a remainder.
+	tie := decimal128.FromI64(1<<53 + 1).Mul(decimal128.FromI64(1 << 26))
+	keys = column(rng, int32Type, 1, 0, func(int) int32 { return 0 })
+	values = column(rng, int128Type, 1, 0, func(int) Int { return tie.Mul(decimal128.FromI64(MaxDivisor)).Add(decimal128.FromI64(1)) })
+	checkRounded(t, runRounded(t, dev, keys, values, 126), keys, values)
+}
+
+// runRounded asks for the total and the mean by several divisors.
+func runRounded(t *testing.T, dev *device.Device, keys, values *vec.Vector, bits int) *State {
+	job := Job{Segments: load(t, dev, []*vec.Vector{keys, values}, keys.Len), Keys: []int{0}, Tuning: DefaultTuning(&dev.Adapter)}
+	job.Tuning.RoundedSlots = 1
+	for _, divisor := range []uint32{1, 100, MaxDivisor} {
+		job.Measures = append(job.Measures, Measure{Op: Sum, Column: 1, Rounding: &Rounding{Total: true, Mean: true, Bits: bits, Divisor: divisor}})
+	}
+	s, err := Run(t.Context(), dev, &job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	return s
 }
 
 func checkRounded(t *testing.T, s *State, keys, values *vec.Vector) {
