@@ -23,7 +23,8 @@
 //     and keeps unwanted groups back (resident_pruning.go).
 //
 // The kernels group by integers. Uploaded text and floats are packed into those
-// (key_columns.go). For a table the host numbers them, and computes expressions, once.
+// (key_columns.go). For a table the host numbers them (shared_codebook.go), and
+// computes expressions, once.
 // A table keeps only such columns and reordered copies of them: never a sum, a result
 // or a filter's outcome.
 //
@@ -37,7 +38,7 @@
 //     reduces it, the routes on which it runs, and its deposit function.
 //  2. Write that function in deposit.go. It adds the op's results to the accumulator
 //     that the CPU would have filled, so merging and finishing stay shared. A state
-//     that keeps every value is the exception: see answers.go.
+//     that keeps every value is the exception, as is a rounded sum: see answers.go.
 //
 // If no op computes what the state needs, add one to internal/reduce first: its cells
 // in layout.go, and a row's term in terms.wgsl. For tensors it is internal/cellwise

@@ -23,7 +23,7 @@
 //   - Or: flags for NaN and the infinities.
 //
 // Products (products.go) are sums, and picks of a row (picks.go) are wide extremes.
-// Ranks and distinct values have no such state, and are found afterwards (value_sets.go).
+// Ranks, a top k and distinct values have no such state, and are found afterwards (value_sets.go).
 //
 // All zeros is the empty state. The widths follow from each column's [Stats].
 //
@@ -41,7 +41,7 @@
 // Workgroups leave their partial results in one of several replicas of the
 // state. A further pass merges the replicas, and a last one packs the groups
 // that have rows, which are all that is read back. A [Pruning] spares it those
-// that cannot be wanted.
+// that cannot be wanted, and a [Rounding] the exact sums.
 //
 // # Derived columns
 //
