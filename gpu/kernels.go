@@ -218,7 +218,7 @@ func checkReach(a *plan.Aggregation, i int, k *scalarKernel, resident bool) erro
 	name := a.Names[a.Owners[i]]
 	switch {
 	case reached == noRoute && (a.States[i].Kind == state.KindDistinct || a.States[i].Kind == state.KindValues):
-		return fault.Declined("the GPU has no kernel for %s, or for the other aggregates that need the same values", name)
+		return fault.Declined("the GPU has no kernel for %s, or for what else needs all its values: another aggregate or a partial state", name)
 	case reached == noRoute:
 		return fault.Declined("the GPU has no kernel for %s", name)
 	case reached == finalGroups && a.Sets != nil:

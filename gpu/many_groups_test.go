@@ -28,6 +28,7 @@ func TestMoreGroupsThanOneBindingHolds(t *testing.T) {
 		median(many) AS m, top_k(price, 2) AS best, count(DISTINCT name) AS n FROM t GROUP BY ts, few`
 	for _, text := range []string{
 		groups + " ORDER BY max(many) DESC LIMIT 5",
+		"SELECT count(*), sum(best[1] * few) FROM (SELECT few, top_k(x, 32) AS best FROM t GROUP BY ts, few)", // whose places alone are too many
 		"SELECT count(*), sum(v), count(s), count(c), sum(most % 100 * few), sum(m * few), sum(best[1] * few), sum(n * few) FROM (" + groups + ")",
 	} {
 		want, _, _ := spell(table.Run(t.Context(), parse(t, text), agg.OnBackend(agg.CPU)))

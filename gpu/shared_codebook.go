@@ -123,6 +123,7 @@ func (b *sharedCodebook) encode(v *vec.Vector) []int32 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.grouper.Assign(ids, []*vec.Vector{values})
+		s.grouper.Idle()
 		if len(s.codes) < s.grouper.Len() {
 			next := b.addRun(codeRun{int32(shard), int32(len(s.codes)), int32(s.grouper.Len())})
 			for ; len(s.codes) < s.grouper.Len(); next++ {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow/go/v17/arrow/array"
+
 	"github.com/sumac/sumac/agg"
 	"github.com/sumac/sumac/gpu"
 	"github.com/sumac/sumac/internal/base/inject"
@@ -98,4 +100,27 @@ func TestCancelling(t *testing.T) {
 		t.Errorf("Pin: got %v", err)
 	}
 	f.checkTable(f.table, "SELECT sum(x) FROM t", true)
+}
+
+// The device rounds sums, and finds only the ranks and counts that are read, unless the
+// states themselves are wanted.
+func TestPartialStatesOfResidentColumnsAreWhole(t *testing.T) {
+	f := newFixture(t)
+	q := parse(t, "SELECT many, sum(x), avg(price), top_k(x, 2) FROM t GROUP BY many")
+	want, _, _ := spell(f.table.Run(t.Context(), q, agg.OnBackend(agg.CPU)))
+	states, err := f.table.Run(t.Context(), q, agg.Partial())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer states.Release()
+	got, _, err := spell(f.engine.Merge(t.Context(), q, []array.RecordReader{states}))
+	if err != nil || got != want || !states.Explain().Resident {
+		t.Errorf("%v\n%s\n got %.900s\nwant %.900s", err, states.Explain(), got, want)
+	}
+	for _, call := range []string{"median(x)", "count(DISTINCT x)"} {
+		_, _, err := spell(f.table.Run(t.Context(), parse(t, "SELECT few, "+call+" FROM t GROUP BY few"), agg.Partial()))
+		if !errors.Is(err, agg.ErrDeclined) {
+			t.Errorf("%s: got %v", call, err)
+		}
+	}
 }

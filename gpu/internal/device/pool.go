@@ -87,13 +87,13 @@ func (p *pool[T]) put(buffer T) {
 
 // trim frees the oldest buffers until the pool is within its limits.
 func (p *pool[T]) trim() {
-	p.freeIf(func(since time.Time) bool {
-		return p.bytes > p.busy || p.bytes > p.resting && time.Since(since) >= busyTime
+	p.freeIf(func(age time.Duration) bool {
+		return p.bytes > p.busy || p.bytes > p.resting && age >= busyTime
 	})
 }
 
 // empty frees all the buffers.
-func (p *pool[T]) empty() { p.freeIf(func(time.Time) bool { return true }) }
+func (p *pool[T]) empty() { p.freeIf(func(time.Duration) bool { return true }) }
 
 // close empties the pool, and makes it keep nothing from now on.
 func (p *pool[T]) close() {
@@ -104,11 +104,12 @@ func (p *pool[T]) close() {
 }
 
 // freeIf asks about each settled buffer from the oldest on, with the mutex held.
-func (p *pool[T]) freeIf(isSurplus func(since time.Time) bool) {
+func (p *pool[T]) freeIf(isSurplus func(age time.Duration) bool) {
 	var surplus []T
 	p.mu.Lock()
+	now := time.Now()
 	p.idle = slices.DeleteFunc(p.idle, func(idle idleBuffer[T]) bool {
-		if !isSurplus(idle.since) || !idle.buffer.isSettled() {
+		if !isSurplus(now.Sub(idle.since)) || !idle.buffer.isSettled() {
 			return false
 		}
 		p.bytes -= idle.buffer.bytes()
@@ -116,7 +117,7 @@ func (p *pool[T]) freeIf(isSurplus func(since time.Time) bool) {
 		return true
 	})
 	// Only recent buffers call for the timer, since on a lost device some never settle.
-	if !p.isTimed && p.bytes > p.resting && time.Since(p.idle[len(p.idle)-1].since) < busyTime {
+	if !p.isTimed && p.bytes > p.resting && now.Sub(p.idle[len(p.idle)-1].since) < busyTime {
 		p.isTimed = true
 		time.AfterFunc(busyTime, p.trimOnTime)
 	}

@@ -22,10 +22,15 @@ type selectShape struct {
 	Word    int // that a Greatest or Least settles
 }
 
-// The parameters of code.wgsl. Those between them and the fixed ones are the kernel's own.
+// The parameters of those kernels, after the fixed ones. Most are in selection.wgsl.
 const (
-	paramFlip   = fixedParams + 3
-	paramOrigin = fixedParams + 8
+	paramShift = fixedParams + iota
+	paramDigitBits
+	paramBinBits
+	paramFlip                   // in code.wgsl
+	paramMask                   // four words
+	paramOrigin = paramMask + 4 // four words, in code.wgsl
+	paramPlaces = paramShift    // in topk.wgsl, which has no digits
 )
 
 // newCodeReader starts a kernel over the codes and the groups of a valueSets job.

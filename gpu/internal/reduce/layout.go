@@ -89,7 +89,8 @@ func planLayout(j *Job, stats []Stats, maxRows, rows int) *layout {
 	}
 	// A range of keys is indexed directly if the rows could fill much of it.
 	direct := max(j.Tuning.DirectSlots, min(2*rows, maxDirectSlots))
-	l.keys = planKeys(j, l.stats, rows, max(min(direct, (j.Tuning.StateWords-headerWords)/(1+l.words+j.roundedWords())), minHashSlots))
+	bindable := (j.Tuning.StateWords - headerWords) / max(1+l.words+j.roundedWords(), l.rankingWords())
+	l.keys = planKeys(j, l.stats, rows, max(min(direct, bindable), minHashSlots))
 	l.packing = l.planPacking()
 	return l
 }

@@ -125,7 +125,8 @@ func (p *Parts) Slice(lo, hi int) *State {
 	return concatenate(p.Slice(lo, p.ends[i]), p.Slice(p.ends[i], hi))
 }
 
-// concatenate copies the groups of two parts, whose layouts differ only in their slots.
+// concatenate copies the groups of two parts. They are packed alike, since only gives them all
+// the same guess at their groups.
 func concatenate(a, b *State) *State {
 	joined := func(first, second []uint32, stride int) []uint32 {
 		words := make([]uint32, (a.Len+b.Len)*stride)

@@ -81,9 +81,10 @@ func (l *layout) mostHashSlots() int {
 	return slots
 }
 
-// slotWords is what a slot of a hash table takes in the state, or in the packed result if
-// that is more.
-func (l *layout) slotWords() int { return max(l.keys.digits+l.words, l.packing.stride) }
+// slotWords is the most that a slot of a hash table takes in any one buffer.
+func (l *layout) slotWords() int {
+	return max(l.keys.digits+l.words, l.packing.stride, l.rankingWords())
+}
 
 func (x *execution) alloc(words int) (*device.Buffer, error) { return x.allocBytes(4 * words) }
 

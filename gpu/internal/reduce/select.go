@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 
 	"github.com/sumac/sumac/gpu/internal/device"
@@ -26,15 +25,6 @@ const (
 	maxDigitBits = 8
 	// contendedBins is the size below which the counts are kept in several replicas.
 	contendedBins = 1 << 16
-)
-
-// The parameters of the two kernels, after the fixed ones, in the order of selection.wgsl.
-const (
-	paramShift = fixedParams + iota
-	paramDigitBits
-	paramBinBits
-	_ // paramFlip
-	paramMask
 )
 
 // A selection seeks some ranks in every group.
@@ -77,9 +67,6 @@ func (x *execution) newSelection(sets *Job, stats *Stats, groups, targets int) (
 	binBits := min(max(bits.Len(uint(min(t.HistogramWords, t.StateWords)/all))-1, 1), maxDigitBits)
 	s := &selection{execution: x, binBits: binBits, bins: all << binBits}
 	s.replicas = min(max(contendedBins/s.bins, 1), 4*t.Replicas)
-	if s.bins > t.StateWords {
-		return nil, fmt.Errorf("%w: there are too many groups to rank their values", device.ErrOutOfMemory)
-	}
 	s.codes, err = x.alloc(all * stats.words())
 	if err == nil {
 		s.ranks, err = x.alloc(all)

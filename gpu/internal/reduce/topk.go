@@ -1,11 +1,6 @@
 package reduce
 
-import (
-	"context"
-	"fmt"
-
-	"github.com/sumac/sumac/gpu/internal/device"
-)
+import "context"
 
 // Greatest and Least keep the best Places codes of each group, in order, by atomic maxima
 // (topk.wgsl). Like an extreme, they take one pass for each word of a code, from the top.
@@ -14,18 +9,11 @@ import (
 // MaxPlaces is the most Places of a measure, since a row may have to visit them all.
 const MaxPlaces = 32
 
-// paramPlaces is the parameter of topk.wgsl, beside those of code.wgsl.
-const paramPlaces = fixedParams
-
 // keepBest appends to the answers of measure m one for each of its places.
 func (x *execution) keepBest(ctx context.Context, sets *Job, s *State, m int) error {
 	measure := &x.job.Measures[m]
 	stats := &x.stats[measure.Column]
-	words := s.Len * measure.Places * stats.words()
-	if words > x.job.Tuning.StateWords {
-		return fmt.Errorf("%w: there are too many groups to rank their values", device.ErrOutOfMemory)
-	}
-	codes, err := x.alloc(words)
+	codes, err := x.alloc(s.Len * measure.Places * stats.words())
 	if err != nil {
 		return err
 	}

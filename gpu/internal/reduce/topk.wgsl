@@ -6,7 +6,8 @@
 
 fn places() -> u32 { return params[3].x; }
 
-// The group of the last row, and what its last place held a moment ago.
+// The previous row's group, and what the last of its places held a moment ago. Places only
+// rise, so a row that does not beat that can be dropped.
 var<private> held_group: u32;
 var<private> last: Wide;
 

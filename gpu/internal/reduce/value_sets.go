@@ -17,6 +17,18 @@ const (
 	groupColumn // 0 for a row that is left out, else its group's place in the result plus 1
 )
 
+// rankingWords is the most that a group takes in one buffer while its values are ranked.
+func (l *layout) rankingWords() (words int) {
+	const leastBins = 2 // of a Select's target
+	for _, m := range l.job.Measures {
+		if m.Op.ranks() {
+			size := l.stats[m.Column].words()
+			words = max(words, m.Places*size, min(len(m.Ranks), maxTargets)*max(size, leastBins))
+		}
+	}
+	return words
+}
+
 // answerValueSets completes such measures of a state that has been read.
 func (x *execution) answerValueSets(ctx context.Context, s *State) error {
 	s.answers = make([][]answer, len(x.job.Measures))

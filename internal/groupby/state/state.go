@@ -70,6 +70,7 @@ type Spec struct {
 // A Reading of a sum is its total or its mean. Any other is the value of one rank among a
 // group's values, or else how many those are.
 type Reading struct {
+	// Mean, for a sum, asks for the mean in place of the total.
 	Mean bool
 	// Rank, if not nil, returns the place from 0 among n values in ascending order. n is
 	// at least 1. Several goroutines may call it at once.

@@ -205,9 +205,10 @@ func (t *Trace) GroupCondition(e *sql.Expr, clause string) (expr.Expr, error) {
 func (t *Trace) StatePlan(names []string) *Plan {
 	from := t.Aggregate
 	a := &Aggregate{oneInput: from.oneInput, Aggregation: from.Aggregation, Results: slices.Clone(from.Results[:len(from.Keys)])}
-	a.Calls, a.Sets = nil, nil
+	a.Calls, a.Sets, a.States = nil, nil, slices.Clone(a.States)
 	p := &Plan{Root: a, Width: t.Plan.Width}
 	for i, spec := range a.States {
+		a.States[i].Readings = nil // the whole state is stored
 		a.Results = append(a.Results, expr.NewColumn(p.newID(), names[len(a.Keys)+i], spec.Stored))
 		a.Calls = append(a.Calls, aggregate.Call{Type: spec.Stored, Finish: func(set *state.Set, lo, hi int, out *vec.Buffer) error {
 			out.Reset(spec.Stored)
