@@ -38,6 +38,10 @@ type router struct {
 	failed      atomic.Bool
 	asked       sync.Once // whether the GPU can take chunks
 	refusal     error
+	uploading   atomic.Bool // a chunk has been routed to the GPU
+	recalled    sync.Once   // shape and lastRows
+	shape       string
+	lastRows    int64
 
 	mu       sync.Mutex
 	uploader backend.Uploader // nil until a chunk goes to the GPU
@@ -45,8 +49,6 @@ type router struct {
 	settled  bool             // a table has made it
 	work     work             // as far as it has been seen
 	routed   [routes]int64    // the rows of the input that took each route
-	shape    string           // of the aggregation, once it has been needed
-	lastRows int64            // see uploadState
 	notes    []string
 }
 
@@ -112,7 +114,7 @@ func (r *router) Route(job *backend.Job, p backend.Progress) (backend.Backend, e
 		r.startUploading()
 	}
 	if r.uploader != nil && r.mode == backend.Auto {
-		r.hardware.noteUpload(r.shapeLocked(), r.work.rows+int64(p.Next))
+		r.hardware.noteUpload(r.shape, r.work.rows+int64(p.Next))
 	}
 	if d.route == onCPU || r.mode == backend.Auto && r.uploader.Backlogged(job.Threads) {
 		r.routed[onCPU] += int64(p.Next)
@@ -129,6 +131,8 @@ func (r *router) startUploading() {
 		return
 	}
 	r.uploader = r.accelerator.NewUploader(r.fallBack)
+	r.lastUpload() // which this query is about to replace
+	r.uploading.Store(true)
 }
 
 // uploaded returns the number of rows that the GPU has reduced from chunks.
@@ -191,27 +195,27 @@ func expectedRows(seen, last int64) int64 {
 }
 
 // uploadState also returns the rows of the last earlier query of the same shape that uploaded.
+// Every chunk asks, so it takes no lock.
 func (r *router) uploadState(m *machine) (_ uploadState, lastRows int64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.decision.route == streamed {
-		return started, r.lastRows
+	if m.open {
+		lastRows = r.lastUpload()
 	}
-	if !m.open {
-		return uncompiled, 0
+	switch {
+	case r.uploading.Load():
+		return started, lastRows
+	case lastRows > 0:
+		return compiled, lastRows
 	}
-	r.lastRows = r.hardware.lastUpload(r.shapeLocked())
-	if r.lastRows == 0 {
-		return uncompiled, 0
-	}
-	return compiled, r.lastRows
+	return uncompiled, 0
 }
 
-func (r *router) shapeLocked() string {
-	if r.shape == "" {
+// lastUpload returns what the hardware knew of this aggregation when it was first asked.
+func (r *router) lastUpload() int64 {
+	r.recalled.Do(func() {
 		r.shape = shapeOf(nil, r.aggregation)
-	}
-	return r.shape
+		r.lastRows = r.hardware.lastUpload(r.shape)
+	})
+	return r.lastRows
 }
 
 // note keeps the decision that best explains the aggregate: the first for the GPU,

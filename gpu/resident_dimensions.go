@@ -21,8 +21,9 @@ import (
 type dimension struct {
 	join  *plan.Join
 	codes int // the input that has the key's codes
-	// kept is filled with the codes that the join keeps. It is nil if that is all of them.
-	kept       *reduce.Among
+	// kept is filled with the test of the codes that the join keeps, if a run drops any. It is
+	// nil for an outer join.
+	kept       *reduce.All
 	conditions []dimensionCondition
 	columns    []dimensionColumn
 }
@@ -51,7 +52,7 @@ func (q *residentAggregate) addDimension(join *plan.Join) (reduce.Predicate, err
 	if join.Kind == plan.ProbeOuterJoin {
 		return nil, nil
 	}
-	d.kept = &reduce.Among{Column: d.codes}
+	d.kept = new(reduce.All)
 	return d.kept, nil
 }
 
@@ -127,9 +128,7 @@ func (d *dimension) match(ctx context.Context, threads int, rows backend.Dimensi
 // the job's columns that is numbered, and it sets those of d.columns.
 func (d *dimension) fill(ctx context.Context, rows backend.Dimension, matches []int32, dictionaries []*vec.Vector) error {
 	if d.kept != nil {
-		isKept := slices.Repeat([]uint8{uint8(state.OneIf(d.join.Kind != plan.ProbeAntiJoin))}, rows.Len+1)
-		isKept[rows.Len] ^= 1
-		d.kept.Set = bitsAt(matches, isKept)
+		*d.kept = d.testOfMatches(matches, rows.Len)
 	}
 	joined := rows
 	if d.join.Kind == plan.ProbeOuterJoin || rows.Len == 0 {
@@ -162,6 +161,18 @@ func (d *dimension) fill(ctx context.Context, rows backend.Dimension, matches []
 		dictionaries[c.number] = dictionary
 	}
 	return nil
+}
+
+// testOfMatches passes the codes that the join keeps. Most joins of a star keep them all,
+// which needs no test.
+func (d *dimension) testOfMatches(matches []int32, none int) reduce.All {
+	keepsMatches := d.join.Kind != plan.ProbeAntiJoin
+	if keepsMatches && !slices.Contains(matches, int32(none)) {
+		return nil
+	}
+	isKept := slices.Repeat([]uint8{uint8(state.OneIf(keepsMatches))}, none+1)
+	isKept[none] ^= 1
+	return reduce.All{reduce.Among{Column: d.codes, Set: bitsAt(matches, isKept)}}
 }
 
 // evaluate returns what the device needs of the column in each of a dimension's rows. If

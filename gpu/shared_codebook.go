@@ -13,13 +13,14 @@ import (
 	"github.com/sumac/sumac/internal/column/vec"
 	"github.com/sumac/sumac/internal/groupby/group"
 	"github.com/sumac/sumac/internal/groupby/state"
+	"github.com/sumac/sumac/internal/query/expr"
 )
 
 // A sharedCodebook is the codebook of a table's input, across its segments. Only the query that
 // holds the table's loadLock uses it. Its goroutines may call encode at once, or else find.
 //
-// Text is slow to number, so it is divided by its hash among shards, which are filled side by
-// side. Each shard has ids of its own, and knows the code of each.
+// Millions of values are slow to number, so they are divided by their hashes among shards, which
+// are filled side by side. Each shard has ids of its own, and knows the code of each.
 type sharedCodebook struct {
 	typ     arrow.DataType
 	seed    uint64 // of the hash that chooses a shard
@@ -42,15 +43,17 @@ type codeShard struct {
 type codeRun struct{ shard, lo, hi int32 }
 
 const (
-	textShards = 32
+	codeShards = 32
 	// noCode is what find gives for a value that has not been numbered.
 	noCode = -1
 )
 
-func newSharedCodebook(t arrow.DataType, account budget.Account) *sharedCodebook {
-	shards := 1
-	if vec.KindOf(t) == vec.Bytes {
-		shards = textShards
+// newSharedCodebook returns an empty codebook for the values of e. A stored column of integers
+// gets one shard. It is numbered to be a join's key, and so is searched in every run.
+func newSharedCodebook(e expr.Expr, account budget.Account) *sharedCodebook {
+	t, shards := e.Type(), codeShards
+	if _, stored := e.(*expr.Column); stored && isInteger(t) {
+		shards = 1
 	}
 	b := &sharedCodebook{typ: t, seed: rand.Uint64(), shards: make([]codeShard, shards), account: account}
 	for i := range b.shards {
@@ -86,7 +89,7 @@ func (b *sharedCodebook) eachShard(v *vec.Vector, codes []int32, visit shardVisi
 		}
 		return
 	}
-	var rows [textShards][]int32 // that wait for a full block
+	var rows [codeShards][]int32 // that wait for a full block
 	var values vec.Buffer
 	ids := make([]uint32, min(v.Len, state.BlockRows))
 	flush := func(shard int) {
@@ -103,7 +106,7 @@ func (b *sharedCodebook) eachShard(v *vec.Vector, codes []int32, visit shardVisi
 		block := v.Slice(lo, min(lo+state.BlockRows, v.Len))
 		hasher.Hash(hashes[:block.Len], []*vec.Vector{&block})
 		for i, hash := range hashes[:block.Len] {
-			shard, _ := bits.Mul64(hash, textShards)
+			shard, _ := bits.Mul64(hash, codeShards)
 			rows[shard] = append(rows[shard], int32(lo+i))
 			if len(rows[shard]) == state.BlockRows {
 				flush(int(shard))

@@ -12,11 +12,12 @@ import (
 
 	"github.com/sumac/sumac/internal/base/budget"
 	"github.com/sumac/sumac/internal/column/vec"
+	"github.com/sumac/sumac/internal/query/expr"
 )
 
 func TestTextIsNumberedOnceBySeveralGoroutines(t *testing.T) {
 	const rows, distinct = 100_000, 150_000
-	book := newSharedCodebook(arrow.BinaryTypes.String, budget.Account{})
+	book := newSharedCodebook(expr.NewColumn(0, "text", arrow.BinaryTypes.String), budget.Account{})
 	columns, codes := make([]*vec.Buffer, 4), make([][]int32, 4)
 	var encoders sync.WaitGroup
 	for i := range columns {

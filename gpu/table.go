@@ -198,7 +198,7 @@ func (l *loadedColumns) add(ctx context.Context, in *input) (err error) {
 	var book *entry
 	if in.coded {
 		book, _ = l.get(t.keyOf(in, span{}, nil), func(reduce.Allocator) (resource, error) {
-			return newSharedCodebook(in.expr.Type(), t.budget.Account()), nil
+			return newSharedCodebook(in.expr, t.budget.Account()), nil
 		})
 		defer func() {
 			if errors.Is(err, fault.ErrMemory) { // free the codebook for the route that takes over
