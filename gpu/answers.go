@@ -40,16 +40,6 @@ func (s *roundedSums) AppendResults(r state.Reading, lo, hi int, out *vec.Buffer
 	s.groups.Slice(lo, hi).AppendRounded(reduce.Statistic{Measure: s.measure, Mean: r.Mean}, out)
 }
 
-func depositRounded(r *measureResult, to state.Accumulator) error {
-	s, reused := to.(*roundedSums)
-	if !reused {
-		s = &roundedSums{measure: r.measure}
-		r.set.Accumulators[r.measure] = s
-	}
-	s.groups = r.groups
-	return nil
-}
-
 // roundingOf returns what a query's aggregates read of a sum, or nil if they need it exact.
 func roundingOf(spec state.Spec) *reduce.Rounding {
 	t := spec.Args[0].Type

@@ -29,7 +29,7 @@ func (q *residentAggregate) testOfCodes(e *expr.Call, column *expr.Column, wante
 	if isEqual {
 		return test
 	}
-	return reduce.All{test, q.addEquality(codes, nullOf(column.Type()), false)}
+	return reduce.All{test, q.addEquality(codes, expr.Null(column.Type()).Value, false)}
 }
 
 // equatedConstant returns c if a condition is column = c or column <> c, and c is not null.

@@ -15,7 +15,6 @@ var codeType = arrow.PrimitiveTypes.Int32
 type codebook struct {
 	typ     arrow.DataType
 	grouper group.Grouper
-	listed  *vec.Vector
 }
 
 func newCodebook(t arrow.DataType) *codebook {
@@ -31,34 +30,23 @@ func (c *codebook) encode(v *vec.Vector, out *vec.Buffer) {
 	}
 }
 
-// values returns the value of each code so far. The vector never changes.
+// values returns a copy of the value of each code so far.
 func (c *codebook) values() *vec.Vector {
-	if n := c.grouper.Len(); c.listed == nil || c.listed.Len != n {
-		out := vec.NewBuffer(c.typ)
-		var codes []uint32
-		for lo := 0; lo < n; lo += state.BlockRows {
-			codes = group.Sequence(codes, lo, min(lo+state.BlockRows, n))
-			c.grouper.Keys(codes, []*vec.Buffer{out})
-		}
-		c.listed = &out.Vector
+	out := vec.NewBuffer(c.typ)
+	var codes []uint32
+	for lo, n := 0, c.grouper.Len(); lo < n; lo += state.BlockRows {
+		codes = group.Sequence(codes, lo, min(lo+state.BlockRows, n))
+		c.grouper.Keys(codes, []*vec.Buffer{out})
 	}
-	return c.listed
+	return &out.Vector
 }
 
-func (c *codebook) reset() {
-	c.grouper.Reset()
-	c.listed = nil
-}
+func (c *codebook) reset() { c.grouper.Reset() }
 
 // release gives the codebook's memory back. What values has returned stays valid.
 func (c *codebook) release() { c.grouper.Release() }
 
-func (c *codebook) bytes() int64 {
-	if c.listed == nil {
-		return c.grouper.Bytes()
-	}
-	return c.grouper.Bytes() + c.listed.Footprint()
-}
+func (c *codebook) bytes() int64 { return c.grouper.Bytes() }
 
 // uploadType is the type of the buffer in which appendForUpload gathers t.
 func uploadType(t arrow.DataType) arrow.DataType {

@@ -118,7 +118,8 @@ func depositListed(r *measureResult, to state.Accumulator) error {
 
 func depositSums(r *measureResult, to state.Accumulator) error {
 	if r.groups.IsRounded(r.measure) {
-		return depositRounded(r, to)
+		r.set.Accumulators[r.measure] = &roundedSums{groups: r.groups, measure: r.measure}
+		return nil
 	}
 	summer := to.(*sums.Summer)
 	r.addFiniteTerms(summer)

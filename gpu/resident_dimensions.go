@@ -2,13 +2,13 @@ package gpu
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/sumac/sumac/gpu/internal/reduce"
 	"github.com/sumac/sumac/internal/base/fault"
 	"github.com/sumac/sumac/internal/column/vec"
 	"github.com/sumac/sumac/internal/exec/backend"
-	"github.com/sumac/sumac/internal/groupby/state"
 	"github.com/sumac/sumac/internal/query/expr"
 	"github.com/sumac/sumac/internal/query/plan"
 )
@@ -139,10 +139,8 @@ func (d *dimension) fill(ctx context.Context, rows backend.Dimension, matches []
 		if err != nil {
 			return err
 		}
-		passes := make([]uint8, rows.Len+1)
-		for row, outcome := range vec.Values[uint8](outcomes) {
-			passes[row] = uint8(state.OneIf((outcome != 0) == c.wanted && !outcomes.IsNull(row)))
-		}
+		passes := make([]uint32, rows.Len/32+1)
+		markOutcomes(passes, outcomes, c.wanted)
 		c.among.Set = bitsAt(matches, passes)
 	}
 	for code, row := range matches {
@@ -170,8 +168,12 @@ func (d *dimension) testOfMatches(matches []int32, none int) reduce.All {
 	if keepsMatches && !slices.Contains(matches, int32(none)) {
 		return nil
 	}
-	isKept := slices.Repeat([]uint8{uint8(state.OneIf(keepsMatches))}, none+1)
-	isKept[none] ^= 1
+	var matched uint32
+	if keepsMatches {
+		matched = math.MaxUint32
+	}
+	isKept := slices.Repeat([]uint32{matched}, none/32+1)
+	isKept[none/32] ^= 1 << (none % 32)
 	return reduce.All{reduce.Among{Column: d.codes, Set: bitsAt(matches, isKept)}}
 }
 
@@ -212,13 +214,14 @@ func nullsOf(v *vec.Vector) *vec.Vector {
 	return &zeros.Vector
 }
 
-// bitsAt returns the set whose bit i is flags[rows[i]], which is 0 or 1.
-func bitsAt(rows []int32, flags []uint8) []uint32 {
+// bitsAt returns the set whose bit i is bit rows[i] of another.
+func bitsAt(rows []int32, from []uint32) []uint32 {
 	set := make([]uint32, (len(rows)+31)/32)
 	for w := range set {
 		var word uint32
 		for i, row := range rows[32*w : min(32*w+32, len(rows))] {
-			word |= uint32(flags[row]) << (i % 32)
+			bit := (from[row>>5] >> (row & 31)) & 1
+			word |= bit << (i % 32)
 		}
 		set[w] = word
 	}

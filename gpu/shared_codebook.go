@@ -211,15 +211,8 @@ func (t *translator) decode(v *vec.Vector, codes []int32) {
 	if v.Nulls() == 0 {
 		return
 	}
-	nullCode := t.book.encode(nullOf(t.book.typ))[0]
+	nullCode := t.book.encode(expr.Null(t.book.typ).Value)[0]
 	for row := range v.Valid.Unset(v.Len) {
 		codes[row] = nullCode
 	}
-}
-
-// nullOf returns one null row.
-func nullOf(t arrow.DataType) *vec.Vector {
-	null := vec.NewBuffer(t)
-	null.AppendNulls(1)
-	return &null.Vector
 }

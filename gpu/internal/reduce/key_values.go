@@ -35,8 +35,11 @@ func (s *State) AppendKeys(k int, out *vec.Buffer) {
 		case p.form == slice:
 			addSlice(out, start, numbers, p.shift)
 		}
-		for group := 0; stats.Nulls && p.form != slice && group < s.Len; group++ {
-			if numbers[group] == 0 {
+		if !stats.Nulls || p.form == slice {
+			continue
+		}
+		for group, n := range numbers {
+			if n == 0 {
 				out.SetNull(start + group)
 			}
 		}
@@ -45,7 +48,11 @@ func (s *State) AppendKeys(k int, out *vec.Buffer) {
 
 // readPiece sets numbers to each group's value of a piece.
 func (s *State) readPiece(p piece, numbers []uint32) {
-	rows, stride := s.rows, s.stride
+	if p.radix == 1 {
+		clear(numbers)
+		return
+	}
+	rows, stride := s.rows, s.packing.stride
 	for group := range numbers {
 		numbers[group] = rows[p.digit+group*stride]
 	}
@@ -53,10 +60,6 @@ func (s *State) readPiece(p piece, numbers []uint32) {
 	quotient := func(n uint32, reciprocal uint64) uint32 {
 		high, _ := bits.Mul64(reciprocal, uint64(n))
 		return uint32(high)
-	}
-	if p.radix == 1 {
-		clear(numbers)
-		return
 	}
 	if p.stride > 1 {
 		reciprocal := math.MaxUint64/p.stride + 1

@@ -102,8 +102,8 @@ const eagerWords = 128 << 10
 
 // read packs the groups that have rows and brings them to the host.
 func (x *execution) read(ctx context.Context) (*State, error) {
-	s := &State{layout: x.layout, stride: x.packing.stride}
-	words := headerWords + x.keys.slots*s.stride
+	s := &State{layout: x.layout}
+	words := headerWords + x.keys.slots*s.packing.stride
 	buffers := []*device.Buffer{x.state, x.packed}
 	if x.scores != nil {
 		buffers = append(buffers, x.scores)
@@ -112,7 +112,7 @@ func (x *execution) read(ctx context.Context) (*State, error) {
 	x.commands.Copy(x.packed, 0, x.state, 0, 4*headerWords)
 	if words > eagerWords {
 		err := x.commands.Read(ctx, x.packed, headerWords, func(header []uint32) error {
-			words = headerWords + int(header[1])*s.stride
+			words = headerWords + int(header[1])*s.packing.stride
 			return x.checkRoom(header)
 		})
 		if err != nil {

@@ -134,7 +134,7 @@ func concatenate(a, b *State) *State {
 		copy(words[a.Len*stride:], second)
 		return words
 	}
-	s := &State{Len: a.Len + b.Len, layout: a.layout, rows: joined(a.rows, b.rows, a.stride), stride: a.stride}
+	s := &State{Len: a.Len + b.Len, layout: a.layout, rows: joined(a.rows, b.rows, a.packing.stride)}
 	s.answers = make([][]answer, len(a.answers))
 	for m := range a.answers {
 		for i, first := range a.answers[m] {

@@ -84,7 +84,7 @@ func (s *State) AppendRounded(statistic Statistic, out *vec.Buffer) {
 	case vec.Float64:
 		s.readIntegers(s.packing.placeOf(statistic), 2, vec.Extend[int64](out, s.Len))
 	case vec.Int128:
-		appendInts(out, s.Len, func(group int) Int { return wideInteger(s.rows[group*s.stride+sum.packed:][:sum.words]) })
+		appendInts(out, s.Len, func(group int) Int { return wideInteger(s.rows[group*s.packing.stride+sum.packed:][:sum.words]) })
 	default:
 		s.readIntegers(sum.packed, sum.words, vec.Extend[int64](out, s.Len))
 	}
@@ -93,7 +93,7 @@ func (s *State) AppendRounded(statistic Statistic, out *vec.Buffer) {
 
 // readIntegers reads from each group a signed integer of one or two words.
 func (s *State) readIntegers(place, words int, out []int64) {
-	rows, stride := s.rows, s.stride
+	rows, stride := s.rows, s.packing.stride
 	if words == 1 {
 		for group := range out {
 			out[group] = int64(int32(rows[place+group*stride]))

@@ -19,8 +19,7 @@ type State struct {
 	Pruned int
 
 	*layout
-	rows    []uint32 // for each group, the words of the layout's packing
-	stride  int
+	rows    []uint32   // for each group, the words of the layout's packing
 	answers [][]answer // by measure: one for a Distinct, and one for each rank or place
 	first   int        // the place of a slice's first group in the answers
 
@@ -60,14 +59,14 @@ func (s *State) Bytes() int64 { return s.bytes }
 
 // Slice returns groups [lo, hi). It is not closed itself.
 func (s *State) Slice(lo, hi int) *State {
-	return &State{Len: hi - lo, layout: s.layout, rows: s.rows[lo*s.stride:], stride: s.stride, answers: s.answers, first: s.first + lo}
+	return &State{Len: hi - lo, layout: s.layout, rows: s.rows[lo*s.packing.stride:], answers: s.answers, first: s.first + lo}
 }
 
 // Measure returns the job's measure m.
 func (s *State) Measure(m int) *Measure { return &s.job.Measures[m] }
 
 func (s *State) word(group int, c *cell) uint32 {
-	return s.rows[group*s.stride+c.packed]
+	return s.rows[group*s.packing.stride+c.packed]
 }
 
 // appendInts appends n values, keeping the low bits of each.
@@ -116,7 +115,7 @@ func (s *State) Terms(m int) (terms []sums.WideTerms) {
 		return nil
 	}
 	for _, c := range s.measures[m].values {
-		t := sums.WideTerms{Data: s.rows[c.packed:], Stride: s.stride, Words: c.words}
+		t := sums.WideTerms{Data: s.rows[c.packed:], Stride: s.packing.stride, Words: c.words}
 		t.Exponent = c.band.base - s.stats[c.column].bias()
 		switch c.role {
 		case roleSquares:

@@ -28,9 +28,14 @@ func BlockSortKeys(w *Scratch, v *vec.Vector) []int64 {
 
 // IsNaN reports whether a row of v is NaN.
 func IsNaN(v *vec.Vector, row int) bool {
-	var key [1]int64
-	vec.FillSortKeys(key[:], v, row)
-	return IsFloat(v.Kind) && key[0] == vec.NaNKey
+	switch v.Kind {
+	case vec.Float32:
+		return math.IsNaN(float64(vec.Values[float32](v)[row]))
+	case vec.Float64:
+		return math.IsNaN(vec.Values[float64](v)[row])
+	default:
+		return false
+	}
 }
 
 func floatOfSortKey(key int64) float64 { return math.Float64frombits(uint64(kernel.FloatKey(key))) }

@@ -2,7 +2,6 @@ package lists
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -49,22 +48,15 @@ func checkTop(stored *vec.Vector, k int) error {
 	values := stored.Children[0]
 	for i := range stored.Len {
 		lo, hi := state.ElementsOf(stored, i)
-		if hi-lo > k || state.AnyNull(lo, hi, values) || hasNaN(values, lo, hi) {
+		damaged := hi-lo > k || state.AnyNull(lo, hi, values)
+		for row := lo; row < hi && state.IsFloat(values.Kind); row++ {
+			damaged = damaged || state.IsNaN(values, row)
+		}
+		if damaged {
 			return fault.Input("a stored top %d has too many values, a null or a NaN", k)
 		}
 	}
 	return nil
-}
-
-func hasNaN(v *vec.Vector, lo, hi int) bool {
-	switch v.Kind {
-	case vec.Float32:
-		return slices.ContainsFunc(vec.Values[float32](v)[lo:hi], func(x float32) bool { return math.IsNaN(float64(x)) })
-	case vec.Float64:
-		return slices.ContainsFunc(vec.Values[float64](v)[lo:hi], math.IsNaN)
-	default:
-		return false
-	}
 }
 
 // topSlots is the top or bottom k for a small k. Each group has k slots, which hold its
